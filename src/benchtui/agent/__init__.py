@@ -1,0 +1,1 @@
+"""The program on each node. It imports nothing else of benchtui and runs on Python 3.9."""

@@ -1,0 +1,1 @@
+"""A plan as a bash script, a Slurm job or Kubernetes manifests."""

@@ -1,0 +1,1 @@
+"""What will run and where: pure functions from suite, cluster and inventory."""

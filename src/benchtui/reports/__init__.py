@@ -1,0 +1,1 @@
+"""A judged run as text, JSON, CSV, Markdown, JUnit or HTML."""

@@ -1,0 +1,1 @@
+"""The one judge: folds a run's records into figures, checks and a verdict."""

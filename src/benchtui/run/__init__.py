@@ -1,0 +1,1 @@
+"""The supervisor: carries out a plan through an agent on each node."""

@@ -1,0 +1,114 @@
+"""A suite once it is read: includes, matrices and inheritance are resolved."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Method = Literal["per_gpu", "njobs", "distributed"]
+
+
+@dataclass(frozen=True)
+class Spread:
+    """An entry's `plan`: how its processes are spread over nodes and GPUs."""
+
+    method: Method = "per_gpu"
+    n: int = 1
+    scale: str = "all"  # 1_gpu, 1_K_node (a Kth of one), 1_node, N_nodes or all
+    each: bool = False
+    shift: int = 0  # rotates the nodes first, so that `each` forms other groups
+    strategy: str | None = None  # None where the suite does not write one
+    servers: int = 1  # under pserver, the last ranks
+    procs_per_node: int | None = None
+    num_machines: int | None = None  # milabench's: only the first so many nodes
+
+
+@dataclass(frozen=True)
+class Metrics:
+    expected: bool = True  # False for `metrics: none`
+    pattern: str | None = None
+    unit: str | None = None
+    warmup: int = 1
+    stop: int | None = None
+    scope: Literal["process", "job"] = "process"
+    series: str | None = None
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Bounds on the rate per device. An omitted bound is open."""
+
+    gpu: str | None = None  # part of a GPU model's name, in any case; None fits every device
+    value: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+    min: float | None = None
+    max: float | None = None
+
+
+@dataclass(frozen=True)
+class Validation:
+    off: tuple[str, ...] = ()  # names of the checks that are turned off
+    gpu_load: float = 0.5
+    gpu_mem: float = 0.5
+    stall: float | None = None  # seconds; None adapts to the gaps seen so far
+    peers: float = 0.10
+    baseline: float = 0.02  # a smaller loss is never a regression
+    noise: float = 0.10  # deviation of the rate, as a share of its mean
+    input_bound: float = 0.20
+    sanity: tuple[str, ...] = ()
+    references: tuple[Reference, ...] = ()
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """What to run and how to judge it, before it is placed on nodes.
+
+    `command`, `env` and `wrap` may still hold the placeholders that only a node can fill, such
+    as {n_worker}. A first word `python` in `command` stands for the node's Python.
+    """
+
+    name: str
+    command: tuple[str, ...] = ()  # whole: a string command is ("bash", "-o", "pipefail", "-c", …)
+    cwd: str | None = None  # None for a built-in workload, which runs anywhere
+    env: Mapping[str, str] = field(default_factory=dict)
+    setup: tuple[str, ...] = ()
+    wrap: tuple[str, ...] = ()
+    spread: Spread = Spread()
+    max_duration: float | None = 600.0  # None is no limit
+    metrics: Metrics = Metrics()
+    validation: Validation = Validation()
+    weight: float = 0.0
+    tags: tuple[str, ...] = ()
+    requires: tuple[str, ...] = ()  # milabench's requires_capabilities
+    workload: str | None = None  # the built-in workload's name
+    stand_in: str | None = None  # a sentence, where our workload replaces milabench's
+    family: str | None = None  # the matrix entry that this is a case of
+    axes: Mapping[str, str] = field(default_factory=dict)  # this case's matrix values
+    skip: str | None = None  # why it cannot run
+    repeat_of: str | None = None  # under --repeat, the name of the first round
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A benchmark with what `list` and the picker show of it."""
+
+    benchmark: Benchmark
+    enabled: bool = True
+    argv: tuple[str, ...] = ()  # the entry's own arguments, which end `benchmark.command`
+    plan: Mapping[str, Any] = field(default_factory=dict)  # as written, with `method` filled in
+    group: str | None = None
+    aliases: tuple[str, ...] = ()  # further words that select it, such as its install_group
+    description: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.benchmark.name
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    path: str | None  # None for a command given after `--`
+    entries: tuple[Entry, ...]
