@@ -1,0 +1,254 @@
+"""A judged run, as every screen and report shows it.
+
+None is "unknown" and is shown as n/a. Shares run from 0 to 1, memory is in MiB and times are the
+launcher's Unix time. Text from outside (names, messages, logs) is raw: pass it through
+`text.printable` before it reaches a terminal. A part that has not changed between two summaries is
+the same object, so `is` tells a screen what to redraw.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from benchtui.cluster.model import Gpu, Inventory
+from benchtui.plan.model import Plan, Process
+from benchtui.results.history import MeterHistory
+from benchtui.suite.model import Benchmark
+
+Verdict = Literal["pass", "fail", "stopped", "running"]
+Status = Literal["pass", "fail", "skip", "stopped", "running", "pending"]
+CheckStatus = Literal["pass", "warn", "fail", "n/a"]
+
+SEVERITY: Mapping[str, int] = {"n/a": 0, "pass": 1, "warn": 2, "fail": 3}
+
+
+def worst(statuses: Iterable[CheckStatus]) -> CheckStatus:
+    return max(statuses, key=SEVERITY.__getitem__, default="n/a")
+
+
+class Check(NamedTuple):
+    name: str
+    status: CheckStatus
+    message: str  # what was found, with the likely cause; it does not repeat `where`
+    where: str | None = None  # node or node/gpuN
+    value: float | None = None
+    limit: float | None = None
+
+
+class Point(NamedTuple):
+    """One measurement, or the mean of several neighbours once a history is long."""
+
+    at: float  # seconds since the process started
+    rate: float
+    epoch: float  # as reported, else the record's number, from 1
+    seconds: float | None
+    loss: float | None
+    wait: float | None  # parts of `seconds`
+    compute: float | None
+    warmup: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    """A row of its own: a layer case, a model, a message size."""
+
+    name: str
+    rate: float | None
+    unit: str | None
+    spread: float | None = None
+    uncertainty: float | None = None
+    loss: float | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ProcessResult:
+    spec: Process  # id, node, rank, cores, env and the exact command
+    where: str  # node/gpuN if it has one GPU, else the node
+    gpus: tuple[Gpu, ...]
+    status: Status
+    rate: float | None = None  # after warm-up
+    unit: str | None = None
+    spread: float | None = None  # deviation between measurements, as a share of the rate
+    uncertainty: float | None = None  # standard error, as a share of the rate
+    measurements: int = 0  # after warm-up
+    last_rate: float | None = None  # of the newest measurement, warm-up included
+    loss: float | None = None
+    wait_share: float | None = None
+    epoch: int | None = None  # how many are done
+    epochs: int | None = None
+    progress: float | None = None
+    started: float | None = None
+    ended: float | None = None
+    expected_end: float | None = None
+    exit: int | None = None
+    reason: str | None = None  # process_end's
+    history: tuple[Point, ...] = ()  # about 120 at most, over the whole process
+    series: tuple[Series, ...] = ()
+    info: Mapping[str, Any] = field(default_factory=dict)  # versions, tunings, stages, notes
+    checks: tuple[Check, ...] = ()  # its own; `peers` and the like are the benchmark's
+
+    @property
+    def id(self) -> str:
+        return self.spec.id
+
+    @property
+    def label(self) -> str:
+        return self.where if self.spec.rank is None else f"{self.where} rank {self.spec.rank}"
+
+
+@dataclass(frozen=True, slots=True)
+class Subtotal:
+    """A benchmark's rate on one GPU model, or on that model in one node."""
+
+    model: str  # "CPU" where there is no GPU
+    node: str | None
+    devices: int
+    rate: float | None
+    rate_per_device: float | None
+    uncertainty: float | None = None
+    slowest: float | None = None  # per device
+    fastest: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """What ends the account of a failed benchmark. The failed checks say what went wrong."""
+
+    where: str | None
+    process: str | None  # the id of the first process that failed
+    hint: str | None  # for a common death, such as CUDA out of memory
+    log: tuple[str, ...]  # its last lines, already printable
+    rerun: str  # a shell command
+
+
+@dataclass(frozen=True, slots=True)
+class BenchmarkResult:
+    spec: Benchmark  # command, thresholds, stand_in, family, axes, repeat_of
+    status: Status  # "running" until it ends, even if `failing`
+    reason: str | None = None  # one line, for a skip, failure or stop
+    rate: float | None = None
+    rate_per_device: float | None = None  # None across different GPU models: see `models`
+    unit: str | None = None
+    devices: int = 0
+    spread: float | None = None  # the typical process's
+    uncertainty: float | None = None
+    last_rate: float | None = None  # the newest measurements summed, warm-up included
+    items_per_joule: float | None = None  # of the GPUs alone
+    epoch: int | None = None  # of the process that is furthest behind
+    epochs: int | None = None
+    progress: float | None = None
+    seconds: float | None = None  # wall time so far
+    remaining: float | None = None
+    ranks_started: int = 0  # of len(processes)
+    ranks_finished: int = 0
+    history: tuple[float, ...] = ()  # the summed rate over time, 60 values at most
+    processes: tuple[ProcessResult, ...] = ()
+    series: tuple[Series, ...] = ()
+    models: tuple[Subtotal, ...] = ()
+    nodes: tuple[Subtotal, ...] = ()
+    relative: Mapping[str, float] = field(default_factory=dict)  # by place; 1.0 is its peers' rate
+    checks: tuple[Check, ...] = ()  # one for each check and place, the processes' included
+    problems: tuple[Check, ...] = ()  # those that fail, then those that warn
+    notes: tuple[str, ...] = ()  # the stand-in sentence first
+    failure: Failure | None = None
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def failing(self) -> bool:
+        return bool(self.problems) and self.problems[0].status == "fail"
+
+
+class GpuState(NamedTuple):
+    """A GPU's newest readings. Its past is `node.history.gpu(position, "load")`."""
+
+    gpu: Gpu
+    where: str
+    position: int
+    load: float | None = None
+    mem_used: float | None = None
+    temp: float | None = None
+    power: float | None = None
+    power_limit: float | None = None
+    sm_clock: float | None = None
+    throttle: tuple[str, ...] = ()  # such as "thermal slowdown"; never idleness or a normal cap
+    foreign: int = 0  # processes that are not ours
+    error: str | None = None  # "lost" or "hung"
+    # The next four come from the running benchmark, else the last one that used this GPU.
+    process: str | None = None
+    rate: float | None = None
+    unit: str | None = None
+    relative: float | None = None  # 1.0 is its peers' rate
+    status: CheckStatus = "n/a"  # its worst check in the whole run
+
+
+@dataclass(frozen=True, slots=True)
+class NodeState:
+    name: str
+    state: Literal["connecting", "ready", "failed", "lost"]
+    message: str | None = None
+    inventory: Inventory | None = None
+    cpu: float | None = None
+    mem_used: float | None = None
+    mem_total: float | None = None
+    gpus: tuple[GpuState, ...] = ()
+    history: MeterHistory = field(default_factory=MeterHistory)
+    status: CheckStatus = "n/a"  # its worst check, or that of one of its GPUs
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A failure or warning, once, with the benchmarks in which it showed."""
+
+    check: Check
+    benchmarks: tuple[str, ...] = ()  # none for a fault of the run itself
+
+
+@dataclass(frozen=True, slots=True)
+class ScalingStep:
+    benchmark: str
+    devices: int
+    rate: float
+    efficiency: float  # its rate per device, over that of the smallest scale
+
+
+@dataclass(frozen=True, slots=True)
+class Scaling:
+    name: str
+    unit: str | None
+    steps: tuple[ScalingStep, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    path: str
+    plan: Plan
+    verdict: Verdict
+    headline: str  # one line: the first failure with its place and cause, or what passed
+    benchmarks: tuple[BenchmarkResult, ...]
+    nodes: tuple[NodeState, ...]
+    checks: tuple[Check, ...] = ()  # faults of the run itself: a lost node or GPU, a cut-off file
+    findings: tuple[Finding, ...] = ()  # failures first
+    notes: tuple[str, ...] = ()  # such as the checks that could not be made
+    score: float | None = None
+    score_note: str = ""  # what it covers, or why it is n/a
+    scaling: tuple[Scaling, ...] = ()
+    provenance: Mapping[str, str] = field(default_factory=dict)  # "driver": "570.124.06", …
+    started: float | None = None
+    seconds: float | None = None  # wall time so far
+    end_reason: str | None = None  # the `end` event's
+
+    @property
+    def current(self) -> BenchmarkResult | None:
+        return next((result for result in self.benchmarks if result.status == "running"), None)
+
+    @property
+    def exit_code(self) -> int:
+        if self.verdict == "stopped" and self.end_reason in ("user", "hangup"):
+            return 130
+        return 0 if self.verdict in ("pass", "running") else 1
