@@ -24,6 +24,7 @@ class Node:
     job_gpus: tuple[int, ...] | None = None  # the allocation's own; None sets no limit
     picked_gpus: tuple[int, ...] | None = None  # the user's choice among them; None is all
     het_group: int | None = None
+    slurm_name: str | None = None  # the scheduler's name for it, where that differs
 
 
 @dataclass(frozen=True)

@@ -57,5 +57,6 @@ class Process:
     server: bool = False  # a parameter server: it measures nothing and is no device
     cores: tuple[int, ...] = ()  # those it is bound to; empty if it is not bound
     threads: int = 1  # its share of the node's cores
+    wrap: tuple[str, ...] = ()  # the run's, the node's and the entry's, outermost first
     command: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)  # the planned variables
