@@ -1,0 +1,84 @@
+"""The calls in a script's upper part, laid out for reading."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+
+from benchtui.export.fields import Field, to_fields
+from benchtui.export.quoting import comment, continued, quote
+from benchtui.suite.model import Benchmark, Spread
+from benchtui.text import count
+
+_POSITIONAL = ("name", "command")
+# Each of these starts a line of its own, in this order, after the line with the name.
+_LINES = (
+    "skip",
+    "stand_in",
+    "tags",
+    "axes",
+    "metrics",
+    "validation",
+    "cwd",
+    "env",
+    "setup",
+    "wrap",
+)
+_LABELS = ("workload", "family", "weight")
+
+
+def call(function: str, fields: Iterable[Field]) -> str:
+    return continued([[function, *map(word, fields)]])
+
+
+def word(field: Field) -> str:
+    key, values = field
+    if len(values) == 1:
+        return f"{quote(key)}={quote(values[0])}"
+    items = (f"'{text}'" if "," in text and quote(text) == text else quote(text) for text in values)
+    return f"{key}={{{','.join(items)}}}"
+
+
+def benchmark_fields(benchmark: Benchmark) -> list[Field]:
+    fields = to_fields(benchmark, always=("plan.method", "max_duration"))
+    return [field for field in fields if field[0] not in _POSITIONAL]
+
+
+def bench_call(benchmark: Benchmark, skip: str | None) -> str:
+    """`skip` is why it would not run on the nodes that the script is made for."""
+    rows: dict[str, list[str]] = {row: [] for row in ("", *_LINES)}
+    for key, values in benchmark_fields(benchmark):
+        head = key.partition(".")[0]
+        row = "tags" if head in _LABELS else head if head in rows else ""
+        if head == "setup":
+            rows[row] += [word((key, (line,))) for line in values]
+        else:
+            rows[row].append(word((key, values)))
+    rows[""][:0] = ["bench", quote(benchmark.name)]
+    lines = [words for words in rows.values() if words]
+    lines[-1].append("--")
+    heading = f"skipped: {skip}" if skip else _spread(benchmark.spread)
+    return (
+        f"{comment(f'--- {benchmark.name}: {heading}')}\n"
+        f"{continued([*lines, _with_values(benchmark.command)])}\n"
+    )
+
+
+def _with_values(command: Sequence[str]) -> Iterator[str]:
+    """The quoted words, each option joined to its value so that no line breaks between them."""
+    words = [quote(text) for text in command]
+    starts = itertools.accumulate(
+        word.startswith("-") or not before.startswith("-")
+        for before, word in zip(["", *words], words, strict=False)
+    )
+    for _, group in itertools.groupby(zip(starts, words, strict=True), lambda pair: pair[0]):
+        yield " ".join(word for _, word in group)
+
+
+def _spread(spread: Spread) -> str:
+    if spread.method == "per_gpu":
+        return "a process for each GPU"
+    if spread.method == "njobs":
+        return f"{count(spread.n, 'process')} on each node"
+    jobs = "a distributed job on each group" if spread.each else "one distributed job"
+    return f"{jobs}, scale {spread.scale}"

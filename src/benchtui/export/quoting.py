@@ -1,0 +1,68 @@
+"""Users' text as bash words and comments."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from benchtui.text import one_line
+
+_WIDTH = 100
+_BARE = re.compile(r"[A-Za-z0-9_@%+=:,./-]+")
+# Bare, these would be read as syntax by bash or by shellcheck.
+_SYNTAX = re.compile(
+    r"case|coproc|do|done|elif|else|esac|fi|for|function|if|in|select|then|time|until|while"
+    r"|\w*\+?=|=.*|.*,"
+)
+# shellcheck takes typographic quotes for a slip, wherever they stand.
+_TYPOGRAPHIC = "‘’“”″‶"
+_ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
+
+
+def quote(word: str) -> str:
+    """The plainest spelling that bash reads back as this word, in any locale."""
+    if _BARE.fullmatch(word) and not _SYNTAX.fullmatch(word):
+        return word
+    if word.isprintable() and not any(sign in word for sign in _TYPOGRAPHIC):
+        if "'" not in word and not word.endswith("\\"):
+            return f"'{word}'"
+        if not re.search(r'[$`"\\!]', word):
+            return f'"{word}"'
+    elif _is_plain_text(word):
+        return f"'{word}'"
+    return "$'" + "".join(map(_escaped, word)) + "'"
+
+
+def comment(text: str) -> str:
+    """One line, whatever the text holds. The text must not begin with a user's words."""
+    return f"# {one_line(text)}"
+
+
+def continued(lines: Iterable[Iterable[str]]) -> str:
+    """One command from rows of quoted words. A row that is too long goes on below."""
+    rows: list[str] = []
+    for words in lines:
+        row = ""
+        for word in words:
+            if row and len(row) + len(word) > _WIDTH - 7:
+                rows.append(row)
+                row = ""
+            row = f"{row} {word}" if row else word
+        if row:
+            rows.append(row)
+    return " \\\n    ".join(rows)
+
+
+def _is_plain_text(word: str) -> bool:
+    """Lines of a program, which are best read and edited as they were written."""
+    awkward = any(sign in word for sign in f"'\\{_TYPOGRAPHIC}")
+    return not awkward and word.replace("\n", "").isprintable()
+
+
+def _escaped(character: str) -> str:
+    if character in _ESCAPES:
+        return _ESCAPES[character]
+    if character.isprintable() and character not in _TYPOGRAPHIC:
+        return character
+    # Bytes, since \u depends on the locale; three octal digits cannot run on into the next word.
+    return "".join(f"\\{byte:03o}" for byte in character.encode(errors="surrogateescape"))
