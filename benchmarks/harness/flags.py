@@ -1,0 +1,125 @@
+"""The flags that workloads share. Nothing here imports torch, so --help and typos are quick."""
+
+from __future__ import annotations
+
+import argparse
+import math
+from pathlib import Path
+from typing import Callable, TypeVar
+
+N = TypeVar("N", int, float)
+
+PRECISIONS = ("fp32", "tf32", "fp16", "bf16", "tf32-fp16", "auto")
+STRATEGIES = ("none", "ddp", "fsdp", "pserver")
+TUNINGS = (
+    "channels_last",
+    "fused_optimizer",
+    "keep_freed_memory",
+    "cudnn_benchmark",
+    "device_normalize",
+    "lean_ddp",
+)
+
+
+def _number(kind: type[N], wanted: str, fits: Callable[[float], bool]) -> Callable[[str], N]:
+    def parse(text: str) -> N:
+        try:
+            value = kind(text)
+            if math.isfinite(value) and fits(value):
+                return value
+        except (ValueError, OverflowError):
+            pass
+        raise argparse.ArgumentTypeError(f"expected {wanted}, not {text!r}")
+
+    return parse
+
+
+count = _number(int, "a whole number of 1 or more", lambda value: value >= 1)
+count_or_zero = _number(int, "a whole number of 0 or more", lambda value: 0 <= value < 2**62)
+positive = _number(float, "a number above 0", lambda value: value > 0)
+non_negative = _number(float, "a number of 0 or more", lambda value: value >= 0)
+fraction = _number(float, "a number from 0 to under 1", lambda value: 0 <= value < 1)
+
+
+def folder(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def _tunings(text: str) -> list[str]:
+    names = list(TUNINGS) if text == "all" else text.split(",")
+    for name in names:
+        if name not in TUNINGS:
+            raise argparse.ArgumentTypeError(
+                f"unknown tuning {name!r}; choose from all, {', '.join(TUNINGS)}"
+            )
+    return names
+
+
+def workload_parser(name: str, description: str | None) -> argparse.ArgumentParser:
+    """Make a parser with the flags of every workload."""
+    parser = argparse.ArgumentParser(prog=name, description=description, allow_abbrev=False)
+    add = parser.add_argument_group("every workload").add_argument
+    add("--device", choices=("auto", "cuda", "cpu"), default="auto")
+    add("--seed", type=count_or_zero, default=1234)
+    add("--strategy", choices=STRATEGIES, help="default: ddp with several ranks, else none")
+    add("--servers", type=count, default=1, metavar="N", help="pserver: the last N ranks serve")
+    add("--connect-timeout", type=positive, default=120, metavar="S", help="wait for other ranks")
+    add(
+        "--no-tune",
+        type=_tunings,
+        action="extend",
+        default=[],
+        metavar="NAMES",
+        help=f"turn off all, or some of: {', '.join(TUNINGS)}",
+    )
+    add("--scratch", type=folder, metavar="DIR", help="for data, checkpoints and compile caches")
+    add("--output", type=folder, metavar="DIR", help="write result.json and any profile here")
+    return parser
+
+
+def add_precision(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--precision",
+        choices=PRECISIONS,
+        default="fp32",
+        help="default: fp32; auto is tf32-fp16 on a GPU and fp32 on a CPU",
+    )
+
+
+def trainer_parser(name: str, description: str | None) -> argparse.ArgumentParser:
+    """Make a parser with the flags of every workload that trains a model."""
+    parser = workload_parser(name, description)
+    add_precision(parser)
+    add = parser.add_argument_group("what is measured").add_argument
+    add("--mode", choices=("train", "inference", "loader"), default="train")
+    add("--batch-size", type=count, metavar="N", help="per process (default: 128, or 16 on a CPU)")
+    add("--epochs", type=count, default=5, metavar="N", help="default: 5")
+    add("--steps", type=count, metavar="N", help="end an epoch after N optimiser steps")
+    add("--seconds", type=positive, metavar="S", help="end an epoch after about S seconds")
+    add("--warmup-steps", type=count_or_zero, metavar="N", help="default: 10, or 2 on a CPU")
+    add("--compile", action="store_true", help="use torch.compile")
+    add("--with-test", action="store_true", help="held-out accuracy after each epoch, untimed")
+    add("--sync-all", action="store_true", help="wait for the device after every stage")
+    add("--profile", choices=("cprofile", "torch"), help="save a profile and print its top")
+    add(
+        "--checkpoint",
+        nargs="?",
+        const="",
+        metavar="DIR",
+        help="save after each epoch; without DIR, to a scratch folder that is removed at the end",
+    )
+    add = parser.add_argument_group("recipe").add_argument
+    add("--optimizer", choices=("sgd", "adam"), default="sgd")
+    add("--lr", type=positive, default=0.01)
+    add("--momentum", type=fraction, default=0.0)
+    add("--weight-decay", type=non_negative, default=0.0)
+    add("--label-smoothing", type=fraction, default=0.0)
+    add("--lr-schedule", choices=("constant", "cosine"), default="constant")
+    add("--warmup-epochs", type=count_or_zero, default=0, metavar="N", help="ramp the lr up")
+    add(
+        "--optimizer-batch-size",
+        type=count,
+        metavar="N",
+        help="accumulate gradients until all ranks together have seen N samples",
+    )
+    return parser
