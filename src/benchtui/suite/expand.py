@@ -1,0 +1,86 @@
+"""From the entries as written to the final cases: matrices, inheritance, "*" and --set."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from benchtui.suite.inherit import Lineage
+from benchtui.suite.matrix import Case, job_cases, short_cases
+from benchtui.suite.merge import merge_tables
+from benchtui.suite.overrides import Overrides
+from benchtui.suite.tree import MAX_ENTRIES, MAX_VALUES, Problems, Table
+
+
+def expand(
+    written: dict[str, Table], overrides: Overrides, problems: Problems
+) -> tuple[dict[str, Case], set[str]]:
+    """The cases by name, in order, and the names that others inherit from."""
+    overrides.apply_to_sources(written)
+    star = written.pop("*", None)
+    sources = _collect(_with_jobs(written, problems), problems)
+    lineage = Lineage({name: case.table for name, case in sources.items()}, problems)
+    cases = _collect(
+        (
+            case
+            for name, source in sources.items()
+            if not name.startswith("_")
+            for case in _cases(source, lineage, star, problems)
+        ),
+        problems,
+    )
+    overrides.apply_to_cases(cases)
+    return cases, lineage.parents
+
+
+def _with_jobs(written: dict[str, Table], problems: Problems) -> Iterator[Case]:
+    # milabench expands these before inheritance, so a case can be a parent.
+    for name, entry in written.items():
+        if entry.get("matrix") and entry.get("job"):
+            yield from job_cases(name, entry, problems)
+        else:
+            yield Case(name, entry)
+
+
+def _cases(
+    source: Case, lineage: Lineage, star: Table | None, problems: Problems
+) -> Iterator[Case]:
+    def complete(name: str, table: Table) -> Table | None:
+        merged = lineage.resolve(name, table)
+        if merged is None or star is None:
+            return merged
+        return Table(merge_tables(merged, star, name, problems).items, table.place)
+
+    parent = source.table.get("inherits")
+    if parent and parent.braces and source.table.get("matrix"):
+        # The matrix chooses the parent, so it must come first.
+        for case in short_cases(source.name, source.table, problems):
+            if table := complete(case.name, case.filled(case.table, problems)):
+                case.table = case.filled(table.without("matrix"), problems)
+                yield case
+    elif table := complete(source.name, source.table):
+        if not table.get("matrix"):
+            yield Case(source.name, source.filled(table, problems), source.family, source.choices)
+            return
+        for case in short_cases(source.name, table, problems):
+            case.table = case.filled(case.table, problems)
+            yield case
+
+
+def _collect(cases: Iterator[Case], problems: Problems) -> dict[str, Case]:
+    found: dict[str, Case] = {}
+    size = count = 0
+    for case in cases:
+        key, place = case.family or case.name, case.table.place
+        size += case.table.size
+        count += not case.name.startswith("_")
+        if count > MAX_ENTRIES:
+            problems.stop(place, key, f"more than {MAX_ENTRIES:,} entries, which is the limit")
+        if size > MAX_VALUES:
+            problems.stop(place, key, f"more than {MAX_VALUES:,} values, which is the limit")
+        if found.setdefault(case.name, case) is not case:
+            message = (
+                f'the name "{case.name}" is repeated (see {found[case.name].table.place}).'
+                " Each case of a matrix needs a name of its own."
+            )
+            problems.add(place, key, message)
+    return found

@@ -1,0 +1,173 @@
+"""--set NAME.KEY=VALUE."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from benchtui.errors import did_you_mean
+from benchtui.suite.keys import ENTRY
+from benchtui.suite.kinds import Invalid, split_words
+from benchtui.suite.matrix import Case
+from benchtui.suite.merge import appended, listed
+from benchtui.suite.tree import (
+    MAX_DEPTH,
+    Items,
+    Place,
+    Problems,
+    Scalar,
+    Table,
+    Value,
+    quoted,
+)
+from benchtui.suite.yamlfile import parse
+
+# These decide which cases there are, so they are set on the entry as it is written.
+_EARLY_KEYS = ("matrix", "job", "inherits")
+_SYNTAX = "expected NAME.KEY=VALUE, such as resnet50.argv.--batch-size=32"
+
+
+class Overrides:
+    def __init__(self, options: Sequence[str], problems: Problems) -> None:
+        self.problems = problems
+        self.pending = list(options)
+        self.written: dict[str, Table] = {}
+
+    def apply_to_sources(self, written: dict[str, Table]) -> None:
+        """Set what others inherit: templates such as _defaults, and matrices."""
+        self.written = written
+        late = []
+        for option in self.pending:
+            for pattern, keys, text in _readings(option):
+                if not (pattern.startswith("_") or keys[0] in _EARLY_KEYS):
+                    continue
+                names = _matching(pattern, written)
+                if keys[0] in ("matrix", "job") and pattern not in written:
+                    names = [name for name in names if written[name].get(keys[0])]
+                if names:
+                    value = self._value(option, text)
+                    for name in names:
+                        written[name] = self._put(written[name], keys, value)
+                    break
+            else:
+                late.append(option)
+        self.pending = late
+
+    def apply_to_cases(self, cases: dict[str, Case]) -> None:
+        if not self.pending:
+            return
+        named = {name: [case] for name, case in cases.items()}
+        for case in cases.values():
+            if case.family:
+                named.setdefault(case.family, []).append(case)
+        for option in self.pending:
+            readings = list(_readings(option))
+            for pattern, keys, text in readings:
+                if keys[0] not in _EARLY_KEYS and (names := _matching(pattern, named)):
+                    value = self._value(option, text)
+                    for case in {c.name: c for name in names for c in named[name]}.values():
+                        self._check_key(case.table, keys[0], value)
+                        case.table = self._put(case.table, keys, case.fill(value, self.problems))
+                    break
+            else:
+                self.problems.add(_place(option), "", _unmatched(readings, [*named, *self.written]))
+
+    def _check_key(self, entry: Table, key: str, value: Value) -> None:
+        if key not in ENTRY.keys and key not in entry.items:
+            hint = ENTRY.suggest(key) or f" The keys are {', '.join(ENTRY.keys)}."
+            self.problems.add(value.place, "", f"unknown key {quoted(key)}.{hint}")
+
+    def _value(self, option: str, text: str) -> Value:
+        place = _place(option)
+        starts_with_placeholder = re.match(r"\{\w+\}", text)
+        if text.startswith(("[", "{", '"', "'")) and not starts_with_placeholder:
+            return parse(text, place, self.problems) or Scalar("", place)
+        return Scalar(text, place, plain=bool(text))
+
+    def _put(self, entry: Table, keys: list[str], value: Value) -> Table:
+        key, *rest = keys
+        old = entry.get(key)
+        if key == "argv" and rest and old is not None and listed(old) != [old]:
+            value = _with_flag(listed(old), rest[0], value)
+        elif key == "argv" and rest and isinstance(old, Scalar):
+            try:
+                words = [Scalar(word, old.place) for word in split_words(old.text)]
+                value = _with_flag(words, rest[0], value)
+            except Invalid:
+                value = old  # reported when the entry is read
+        elif rest:
+            if isinstance(old, Items):
+                message = f"{key} is a list. Set all of it, as in {key}=[a, b]."
+                self.problems.add(value.place, "", message)
+                return entry
+            value = self._put(
+                old if isinstance(old, Table) else Table({}, value.place), rest, value
+            )
+        elif (extra := appended(value)) is not None:
+            value = Items(listed(old) + extra, value.place)
+        return Table({**entry.items, key: value}, entry.place)
+
+
+def _place(option: str) -> Place:
+    return Place(f"--set {option if len(option) <= 120 else option[:117] + '...'}")
+
+
+def _readings(option: str) -> Iterator[tuple[str, list[str], str]]:
+    """Every way to cut NAME.KEY=VALUE, since a name may hold dots. Known keys come first."""
+    cuts = []
+    for dot in re.finditer(r"\.(?=([^=.]+)[^=]*=)", option[:1000]):
+        path, _, text = option[dot.end() :].partition("=")
+        keys = path.split(".")
+        # A flag or a variable is one key, whatever dots it has.
+        whole = next((i + 1 for i, key in enumerate(keys[:-1]) if key in ("argv", "env")), None)
+        if whole:
+            keys[whole:] = [".".join(keys[whole:])]
+        if all(keys) and len(keys) < MAX_DEPTH:
+            cuts.append((dot[1] not in ENTRY.keys, option[: dot.start()], keys, text))
+    for _, pattern, keys, text in sorted(cuts, key=lambda cut: cut[0]):
+        yield pattern, keys, text
+
+
+def _matching(pattern: str, names: Iterable[str]) -> list[str]:
+    if pattern != "*" and pattern in names:
+        return [pattern]
+    return [
+        name
+        for name in names
+        if fnmatchcase(name, pattern) and name.startswith("_") == pattern.startswith("_")
+    ]
+
+
+def _unmatched(readings: list[tuple[str, list[str], str]], names: list[str]) -> str:
+    if not readings:
+        return _SYNTAX
+    pattern, keys, _ = readings[0]
+    if keys[0] in _EARLY_KEYS and _matching(pattern, names):
+        return f"{keys[0]} can only be set on an entry that has one, by its name in the file"
+    hint = did_you_mean(pattern, names) or " `benchtui list` shows the names."
+    return f"no entry matches {quoted(pattern)}.{hint}"
+
+
+def _with_flag(words: Sequence[Value], flag: str, value: Value) -> Items:
+    """Set one flag where argv is a list: in its place if it is there, else at the end."""
+    texts = [word.text if isinstance(word, Scalar) else "" for word in words]
+    new: list[Value] = [Scalar(flag, value.place), value]
+    if isinstance(value, Scalar) and (value.null or value.text.lower() in ("true", "false")):
+        new = new[:1] if value.truth else new if not value.plain else []
+    result: list[Value] = []
+    index, found = 0, False
+    while index < len(words):
+        text, index = texts[index], index + 1
+        if text == flag:
+            takes_value = index < len(words) and not re.match(r"--?[^\d.]", texts[index])
+            index += takes_value and len(new) != 1
+            result += new
+        elif text.startswith(flag + "="):
+            joined = len(new) == 2 and isinstance(value, Scalar) and f"{flag}={value.text}"
+            result += [Scalar(joined, value.place)] if joined else new
+        else:
+            result.append(words[index - 1])
+            continue
+        found = True
+    return Items(result if found else result + new, value.place)
