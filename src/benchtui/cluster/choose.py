@@ -37,7 +37,7 @@ def choose(
     if allocated:
         nodes = _within(allocated, nodes, strict=names is not None)
     nodes = [replace(node, via=via) if via else node for node in nodes or [_named(this_host())]]
-    return Cluster(tuple(nodes), allocated.allocation if allocated else None)
+    return replace(allocated or Cluster(()), nodes=tuple(nodes))
 
 
 def narrow(cluster: Cluster, names: str | None, gpus: Sequence[str]) -> Cluster:

@@ -41,6 +41,7 @@ class Cluster:
     nodes: tuple[Node, ...]
     allocation: Allocation | None = None
     ssh_config: str | None = None
+    gpus_known: bool = True  # False where Slurm would not tell which GPUs are the job's
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ def discover(environ: Mapping[str, str]) -> Cluster | None:
     # One question, asked once: sites resent polling.
     job = _ask(environ, "scontrol", "--details", "show", "job", cluster.allocation.job_id)
     if job is None:
-        return cluster
+        return replace(cluster, gpus_known=False)
     cluster = with_job_details(cluster, job)
     without = [node.name for node in cluster.nodes if node.job_gpus == ()]
     if without:
@@ -33,6 +33,14 @@ def discover(environ: Mapping[str, str]) -> Cluster | None:
         nodes = (replace(n, job_gpus=None) if n.name in free else n for n in cluster.nodes)
         cluster = replace(cluster, nodes=tuple(nodes))
     return cluster
+
+
+def is_over(environ: Mapping[str, str], job_id: str) -> bool:
+    try:
+        job = _ask(environ, "scontrol", "show", "job", job_id)
+    except InputError:
+        return True
+    return job is not None and "JobState=RUNNING" not in job
 
 
 def from_environment(environ: Mapping[str, str]) -> Cluster | None:

@@ -3,10 +3,29 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from benchtui.cluster.model import Via
 from benchtui.plan.model import Device
+
+_SOURCES = {
+    "-c": "config",
+    "--system": "system",
+    "--nodes": "nodes",
+    "--gpus": "gpus",
+    "--via": "via",
+    "--ssh-config": "ssh_config",
+    "--python": "python",
+    "--setup": "setup",
+    "--wrap": "wrap",
+    "--device": "device",
+    "--scratch": "scratch",
+    "--set": "sets",
+    "--pattern": "pattern",
+}
+_PATHS = ("config", "system", "ssh_config", "python")
 
 
 @dataclass(frozen=True)
@@ -34,25 +53,27 @@ class Options:
 
     def sources(self) -> tuple[str, ...]:
         """The words that give the same suite, nodes and environment from any folder."""
-        config = self.config
-        if config is None and not self.command and os.path.isfile("benchtui.yaml"):
-            config = "benchtui.yaml"
-        return (
-            *_flags("-c", _absolute(config)),
-            *_flags("--system", _absolute(self.system)),
-            *_flags("--nodes", self.nodes),
-            *_flags("--gpus", *self.gpus),
-            *_flags("--via", self.via),
-            *_flags("--ssh-config", _absolute(self.ssh_config)),
-            *_flags("--python", self.python),
-            *_flags("--setup", *self.setup),
-            *_flags("--wrap", self.wrap),
-            *_flags("--device", None if self.device == "auto" else self.device),
-            *_flags("--scratch", self.scratch),
-            *_flags("--set", *self.sets),
-            *_flags("--pattern", self.pattern),
-            *(("--", *self.command) if self.command else ()),
-        )
+        here = self.config is None and not self.command and os.path.isfile("benchtui.yaml")
+        words = []
+        for flag, name in _SOURCES.items():
+            value = "benchtui.yaml" if here and name == "config" else getattr(self, name)
+            if value != getattr(Options, name):
+                value = _absolute(value) if name in _PATHS else value
+                words += _flags(flag, *(value if isinstance(value, tuple) else (value,)))
+        return (*words, *(("--", *self.command) if self.command else ()))
+
+    @classmethod
+    def from_sources(cls, words: Sequence[str]) -> Options:
+        values: dict[str, Any] = {}
+        for place in range(0, len(words) - 1, 2):
+            if words[place] == "--":
+                values["command"] = tuple(words[place + 1 :])
+                break
+            if name := _SOURCES.get(words[place]):
+                repeats = getattr(cls, name) == ()
+                value = words[place + 1]
+                values[name] = (*values.get(name, ()), value) if repeats else value
+        return cls(**values)
 
     def command_line(self) -> tuple[str, ...]:
         """The `benchtui run …` that does exactly this."""

@@ -54,7 +54,7 @@ launch() { # COMMAND...
         if [[ ${bt_setup[*]} =~ (^|[^[:alnum:]])(module|ml|source|\.)[[:space:]] ]]; then
             find_module_command
         fi
-        trap 'bt_found=$?; if ((${#FUNCNAME[@]} == bt_depth)); then
+        trap 'bt_found=$?; if ((${#FUNCNAME[@]} == $bt_depth)); then
             echo "benchtui: this setup line failed: $bt_line" >&2; exit "$bt_found"; fi' ERR
         for bt_line in "${bt_setup[@]}"; do eval "$bt_line"; done
         trap - ERR

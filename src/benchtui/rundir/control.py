@@ -6,7 +6,6 @@ import contextlib
 import fcntl
 import os
 import time
-from typing import IO
 
 from benchtui.errors import InputError
 from benchtui.rundir.layout import RunDir, file_name
@@ -15,20 +14,25 @@ from benchtui.rundir.layout import RunDir, file_name
 _FRESH_SECONDS = 60
 
 
-class Presence:
-    """The supervisor's side: a lock that the kernel drops when it dies, and its inbox."""
+def claim(run: RunDir) -> int:
+    """Mark the run alive for as long as some process holds the returned descriptor."""
+    (run.path / "requests").mkdir(exist_ok=True)
+    descriptor = os.open(run.path / "alive", os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o666)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    except OSError:
+        return descriptor  # no locks here; with no host named, readers go by the time stamp
+    os.write(descriptor, os.uname().nodename.encode())
+    return descriptor
 
-    def __init__(self, run: RunDir) -> None:
+
+class Presence:
+    """The supervisor's side: the lock from `claim`, which dies with it, and its inbox."""
+
+    def __init__(self, run: RunDir, lock: int) -> None:
         self._path = run.path / "alive"
         self._inbox = run.path / "requests"
-        self._inbox.mkdir(exist_ok=True)
-        self._file: IO[str] = self._path.open("w")
-        try:
-            fcntl.flock(self._file, fcntl.LOCK_EX)
-        except OSError:
-            return  # no locks here; with no host named, readers go by the time stamp
-        self._file.write(os.uname().nodename)
-        self._file.flush()
+        self._lock = lock
 
     def touch(self) -> None:
         with contextlib.suppress(OSError):
@@ -46,7 +50,7 @@ class Presence:
             for name in self.requests():
                 (self._inbox / name).unlink()
             self._inbox.rmdir()
-        self._file.close()
+        os.close(self._lock)
 
 
 def is_alive(run: RunDir) -> bool:
@@ -66,12 +70,23 @@ def is_alive(run: RunDir) -> bool:
         return False
 
 
+def wait_for_lock(run: RunDir) -> None:
+    """Returns when the supervisor ends, or at once where its lock cannot be seen."""
+    with contextlib.suppress(OSError), (run.path / "alive").open() as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+
+
 def skip_request(benchmark: str) -> str:
     return f"skip-{file_name(benchmark)}"
 
 
 def request_stop(run: RunDir) -> None:
     _request(run, "stop")
+
+
+def request_hang_up(run: RunDir) -> None:
+    """The terminal is gone: stop, unless the run is detached."""
+    _request(run, "hangup")
 
 
 def request_detach(run: RunDir) -> None:

@@ -45,10 +45,14 @@ def find_run(name: str | None) -> RunDir:
     if name is None:
         runs = list_runs()
         if not runs:
-            raise InputError("There is no run yet. Start one with `benchtui run`, or name a folder.")
+            raise InputError(
+                "There is no run yet. Start one with `benchtui run`, or name a folder."
+            )
         here = Path.cwd().resolve()
         return next((run for run in runs if run.path.is_relative_to(here)), runs[0])
     for path in (Path(name).expanduser(), RUNS / name):
         if path.is_dir():
             return RunDir(path)
-    raise InputError(f"{name}: no such run directory. Runs are under ./runs unless --out was given.")
+    raise InputError(
+        f"{name}: no such run directory. Runs are under ./runs unless --out was given."
+    )

@@ -1,0 +1,5 @@
+"""`python -m benchtui`."""
+
+from benchtui.cli.main import main
+
+main()

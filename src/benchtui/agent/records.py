@@ -1,0 +1,114 @@
+"""The three ways of reporting, turned into one form of record."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from typing import Any
+
+Record = dict[str, Any]
+
+_NUMBERS = ("items", "rate", "seconds", "loss", "wait", "compute", "epoch", "epochs", "rank")
+_WORDS = ("unit", "series", "skip", "error")
+_KNOWN = frozenset((*_NUMBERS, *_WORDS, "warmup", "progress", "info"))
+_GROUPED = re.compile(r"[+-]?[0-9]{1,3}(,[0-9]{3})+(\.[0-9]*)?")
+_DEEPEST = 16
+
+
+def _finite_or_text(text: str) -> float | str:
+    number = float(text)
+    return number if math.isfinite(number) else str(number)
+
+
+_decode = json.JSONDecoder(parse_constant=_finite_or_text, parse_float=_finite_or_text).decode
+
+
+def is_measurement(record: Record) -> bool:
+    return "items" in record or "rate" in record
+
+
+def from_line(line: bytes) -> Record:
+    """A JSON line, ours or milabench's. Empty if it tells nothing; ValueError says what is wrong."""
+    try:
+        record = _decode(line.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        raise ValueError("it is not JSON") from None
+    if not isinstance(record, dict):
+        raise ValueError("it is not a JSON object")
+    if line.count(b"[") + line.count(b"{") > _DEEPEST and _too_deep(record, _DEEPEST):
+        raise ValueError("it is nested too deeply")
+    if "$event" in record:
+        return _from_event(record)
+    if "task" in record or "gpudata" in record:
+        record = _from_milabench(record)
+    return _typed(record)
+
+
+def from_match(match: re.Match[str]) -> Record:
+    fields: Record = {name: text for name, text in match.groupdict().items() if text is not None}
+    if "warmup" in fields:
+        fields["warmup"] = fields["warmup"].lower() not in ("", "0", "false", "no")
+    return _typed(fields)
+
+
+def _too_deep(value: object, levels: int) -> bool:
+    if not isinstance(value, (dict, list)):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_too_deep(item, levels - 1) for item in items)
+
+
+def _from_event(record: Record) -> Record:
+    if record["$event"] == "stop":
+        return {"$stop": True}
+    data = record.get("$data")
+    if record["$event"] == "error" and isinstance(data, dict):
+        return {"error": f"{data.get('type')}: {data.get('message')}"}
+    return {}
+
+
+def _from_milabench(record: Record) -> Record:
+    task = record.get("task")
+    if "units" in record:
+        record.setdefault("unit", record.pop("units"))
+        if task != "train":  # milabench scores no other task's rate
+            record.pop("rate", None)
+            del record["unit"]
+    if task != "early_stop":  # other tasks count their own loops, not the benchmark
+        record.pop("progress", None)
+    return {} if _KNOWN.isdisjoint(record) else record
+
+
+def _typed(record: Record) -> Record:
+    for name in _KNOWN.intersection(record):
+        value = record[name]
+        if value is None:
+            del record[name]
+        elif name in _NUMBERS:
+            record[name] = _number(name, value)
+        elif name in _WORDS:
+            record[name] = str(value)
+        elif name == "warmup":
+            if value not in (True, False):
+                raise ValueError("warmup is not true or false")
+            record[name] = bool(value)
+        elif name == "progress":
+            if isinstance(value, list) and len(value) == 2 and None not in value:
+                record[name] = [_number(name, part) for part in value]
+            else:
+                del record[name]
+        elif not isinstance(value, dict):
+            del record[name]
+    return record
+
+
+def _number(name: str, value: object) -> float | str:
+    if type(value) is float or (type(value) is int and abs(value) < 2**63):
+        return value
+    text = str(value).strip()
+    try:
+        number = _finite_or_text(text.replace(",", "") if _GROUPED.fullmatch(text) else text)
+    except ValueError:
+        raise ValueError(f"{name} is not a number") from None
+    return int(number) if isinstance(number, float) and text.isdecimal() else number

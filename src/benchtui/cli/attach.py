@@ -1,0 +1,31 @@
+"""benchtui attach"""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+
+@click.command()
+@click.argument("run", required=False, type=click.Path(readable=False))
+@click.option("--plain", is_flag=True, help="Print progress as `benchtui run` does, with no UI.")
+@click.option("--ascii", "ascii_only", is_flag=True, help="Draw with ASCII characters only.")
+def command(run: str | None, plain: bool, ascii_only: bool) -> None:
+    """Watch a run, also one in a batch job. [default: the latest]
+
+    Leaving does not stop it.
+    """
+    from benchtui.rundir.history import find_run
+
+    found = find_run(run)
+    found.read_plan()
+    if plain or not (sys.stdin.isatty() and sys.stdout.isatty()):
+        from benchtui.cli.follow import watch
+
+        sys.exit(watch(found))
+    from benchtui.launch.options import Options
+    from benchtui.tui.app import run_tui
+
+    ascii_only = ascii_only or click.get_current_context().find_root().params["ascii_only"]
+    sys.exit(run_tui(Options(), ascii_only=ascii_only, attach=found))

@@ -1,0 +1,162 @@
+"""One benchmark's processes, from their start to the last one's end."""
+
+from __future__ import annotations
+
+import asyncio
+import binascii
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+
+from benchtui.agent.protocol import Message
+from benchtui.plan.model import Plan, Process
+from benchtui.run.link import Link
+from benchtui.run.orders import start_order
+from benchtui.rundir.writer import Writer
+from benchtui.suite.model import Benchmark
+from benchtui.text import duration
+
+
+class Stage:
+    def __init__(
+        self,
+        plan: Plan,
+        benchmark: Benchmark,
+        processes: Sequence[Process],
+        links: Mapping[str, Link],
+        writer: Writer,
+    ) -> None:
+        self.benchmark = benchmark
+        self._plan = plan
+        self._links = links
+        self._writer = writer
+        self._running = {process.id: process for process in processes}
+        self._started: set[str] = set()
+        self._why: dict[str, tuple[str, str | None]] = {}  # for those that we have stopped
+        self._held: dict[str, Message] = {}  # ends whose cause is not known yet
+        self._done = asyncio.Event()
+
+    async def run(self, unavailable: Mapping[str, str]) -> None:
+        """`unavailable` says what is wrong with each node that has failed or is lost."""
+        processes = list(self._running.values())
+        self._writer.event("benchmark_start", benchmark=self.benchmark.name, processes=processes)
+        for process in processes:
+            self._writer.open_process(process.id)
+        for process in processes:
+            if process.node in unavailable:
+                self._end(process, "lost", {"message": unavailable[process.node]})
+            elif fault := self._broken_gpu(process):
+                self._end(process, "unstarted", {"message": fault})
+        for process in processes:
+            if process.id in self._why and process.id in self._running:
+                self._end(process, "peer", {"message": self._why[process.id][1]})
+            elif process.id in self._running:
+                self._start(process)
+        limit = self.benchmark.max_duration
+        try:
+            await asyncio.wait_for(self._done.wait(), limit)
+        except asyncio.TimeoutError:
+            self.stop("timeout", f"it reached max_duration ({duration(limit)})")
+            await self._done.wait()
+        self._writer.event("benchmark_end", benchmark=self.benchmark.name)
+
+    def stop(self, reason: str, message: str | None = None) -> None:
+        self._stop(self._running.values(), reason, message)
+
+    def lose(self, node: str, message: str, *, blame: bool) -> None:
+        for process in [p for p in self._running.values() if p.node == node]:
+            end = self._held.pop(process.id, {})
+            if blame:
+                self._end(process, "lost", {**end, "message": message})
+            else:
+                self._end(process, "stopped", end)
+
+    def _broken_gpu(self, process: Process) -> str | None:
+        gpus = (self._links[process.node].inventory.gpus[place] for place in process.gpus)
+        return next((f"{gpu.label} is {gpu.error}" for gpu in gpus if gpu.error), None)
+
+    def _start(self, process: Process) -> None:
+        link, plan = self._links[process.node], self._plan
+        link.handlers[process.id] = functools.partial(self._receive, process)
+        order = start_order(
+            process, self.benchmark, link.node, plan.environment, profile=plan.profile
+        )
+        link.send("start", **order)
+        self._started.add(process.id)
+
+    def _receive(self, process: Process, message: Message) -> None:
+        writer, op = self._writer, message["op"]
+        if op == "records":
+            writer.records(process.id, message["lines"])
+        elif op == "log":
+            writer.log(process.id, binascii.a2b_base64(message["data"]))
+        elif op == "tail":
+            writer.log_tail(process.id, binascii.a2b_base64(message["data"]))
+        elif op == "file":
+            writer.file(process.id, message["name"], binascii.a2b_base64(message["data"]))
+        elif op == "started":
+            writer.event("process_start", id=process.id, pid=message["pid"], clock=message["clock"])
+        elif op == "matched":
+            writer.event("matched", id=process.id, pattern=message["pattern"])
+        elif op == "enough":
+            self._stop(self._job(process), "enough")
+        elif op == "stalled":
+            quiet = f"no measurement for {message['seconds']:.0f} s"
+            self._stop(self._job(process), "stall", quiet, stacks=True)
+        elif op == "ended":
+            self._ended(process, message)
+
+    def _ended(self, process: Process, message: Message) -> None:
+        if message.get("unstarted"):
+            self._end(process, "unstarted", message)
+        elif process.id in self._why and message.get("stopped"):
+            reason, text = self._why[process.id]
+            self._end(process, reason, {**message, "message": message["message"] or text})
+        elif process.id in self._why and self._why[process.id][0] in ("enough", "peer", "stopped"):
+            # It ended before our signal reached it. A rank does so when the others go.
+            reason, text = self._why[process.id]
+            by_itself = message["exit"] == 0 or (reason == "enough" and process.rank is None)
+            if by_itself and not message.get("asked"):
+                reason, text = "exited", None
+            self._end(process, reason, {**message, "message": text})
+        elif self._links[process.node].leaving and message["exit"] != 0:
+            self._held[process.id] = message  # until `lose` says whether the node is to blame
+        else:
+            self._end(process, "exited", message)
+
+    def _job(self, process: Process) -> list[Process]:
+        """Those that cannot go on without it, itself included."""
+        if process.rank is None:
+            return [process]
+        return [other for other in self._running.values() if other.job == process.job]
+
+    def _stop(
+        self,
+        processes: Iterable[Process],
+        reason: str,
+        message: str | None = None,
+        stacks: bool = False,
+    ) -> None:
+        for process in processes:
+            if process.id in self._running and process.id not in self._why:
+                self._why[process.id] = (reason, message)
+                if process.id in self._started:
+                    self._links[process.node].send("stop", id=process.id, stacks=stacks)
+
+    def _end(self, process: Process, reason: str, end: Message) -> None:
+        del self._running[process.id]
+        if link := self._links.get(process.node):
+            link.handlers.pop(process.id, None)
+        size = self._writer.close_process(process.id, end.get("exit"))
+        self._writer.event(
+            "process_end",
+            id=process.id,
+            reason=reason,
+            metrics_bytes=size,
+            oom_kill=bool(end.get("oom_kill")) and process.id not in self._why,
+            **{field: end.get(field) for field in ("exit", "signal", "message", "clock")},
+        )
+        if reason in ("lost", "unstarted") or (reason == "exited" and end["exit"] != 0):
+            first = f"rank {process.rank} on {process.node} failed first"
+            self._stop(self._job(process), "peer", first)
+        if not self._running:
+            self._done.set()
