@@ -51,8 +51,7 @@ def block(benchmark: Benchmark, plan: Plan) -> str:
 
 def script(plan: Plan, batch: Batch, *, where: str, nodes: str, directives: str = "") -> str:
     """`nodes` is the section that finds them, and `directives` follow the first line."""
-    benchmarks = [calls.portable(b, plan) for b in plan.benchmarks if b.repeat_of is None]
-    blocks = [bench_call(b, skip_reason(b, batch.nodes(plan))) for b in benchmarks]
+    blocks = [bench_call(b, skip_reason(b, batch.nodes(plan))) for b in calls.one_round(plan)]
     settings = list(to_fields(calls.settings_of(plan, batch.baseline)))
     chosen = [field for field in settings if field[0] not in _ORIGIN]
     origin = [field for field in settings if field[0] in _ORIGIN]

@@ -6,6 +6,7 @@ reading the old form.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -55,7 +56,7 @@ class FromAllocation:
 
 def settings_of(plan: Plan, baseline: str | None = None) -> Settings:
     environment = plan.environment
-    first = next((b.name for b in plan.runnable), None)
+    rounds = Counter(b.repeat_of or b.name for b in plan.benchmarks)
     return Settings(
         python=environment.python,
         setup=environment.setup,
@@ -63,7 +64,7 @@ def settings_of(plan: Plan, baseline: str | None = None) -> Settings:
         device=environment.device,
         scratch=environment.scratch,
         ssh_config=plan.cluster.ssh_config,
-        repeat=1 + sum(b.repeat_of == first for b in plan.benchmarks if b.repeat_of),
+        repeat=max(rounds.values(), default=1),
         profile=plan.profile,
         baseline=baseline,
         launcher_python=environment.launcher_python,
@@ -82,6 +83,14 @@ def shared_variables(scratch: str | None) -> dict[str, str]:
 
 def named(shared: Mapping[str, str], name: str) -> dict[str, str]:
     return {variable: value.replace(NAME, name) for variable, value in shared.items()}
+
+
+def one_round(plan: Plan) -> list[Benchmark]:
+    """The benchmarks that get a block. `settings` says how often they are repeated."""
+    firsts: dict[str, Benchmark] = {}
+    for benchmark in plan.benchmarks:
+        firsts.setdefault(benchmark.repeat_of or benchmark.name, benchmark)
+    return [portable(benchmark, plan) for benchmark in firsts.values()]
 
 
 def portable(benchmark: Benchmark, plan: Plan) -> Benchmark:

@@ -43,9 +43,8 @@ def render(plan: Plan, batch: Batch) -> str:
 def time_limit(plan: Plan, batch: Batch) -> str | None:
     """Twice each estimate and a minute, within `max_duration`; None if there is no bound."""
     seconds = 0.0
-    for planned in plan.benchmarks:
-        benchmark = calls.portable(planned, plan)
-        if planned.repeat_of or skip_reason(benchmark, batch.nodes(plan)):
+    for benchmark in calls.one_round(plan):
+        if skip_reason(benchmark, batch.nodes(plan)):
             continue
         expected = estimate(benchmark, batch.earlier)
         seconds += min(
