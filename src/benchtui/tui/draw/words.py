@@ -1,0 +1,59 @@
+"""Short wordings that several screens share."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from benchtui.cluster.model import Gpu
+from benchtui.suite.model import Spread
+
+
+def rough(seconds: float) -> str:
+    """An estimate, with no more digits than it deserves: 40s, 3m, 1.5h."""
+    if seconds < 57:
+        return f"{max(1, round(seconds)) if seconds < 10 else round(seconds / 5) * 5}s"
+    return f"{seconds / 60:.0f}m" if seconds < 5400 else f"{seconds / 3600:.1f}h"
+
+
+def gibibytes(used: float | None, total: float | None) -> str:
+    """From MiB: 41/80G."""
+    if used is None:
+        return "n/a"
+    digits = 1 if total and total < 9.5 * 1024 else 0
+    whole = f"/{total / 1024:.{digits}f}" if total else ""
+    return f"{used / 1024:.{digits}f}{whole}G"
+
+
+def reading(value: float | None, unit: str) -> str:
+    return "n/a" if value is None else f"{value:.0f}{unit}"
+
+
+def share(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.0%}"
+
+
+def part(used: float | None, total: float | None) -> float | None:
+    return used / total if used is not None and total else None
+
+
+def gpu_model(gpu: Gpu) -> str:
+    """NVIDIA H100 80GB HBM3 is H100."""
+    name = re.sub(r"^(NVIDIA|Tesla|GeForce|AMD|Instinct| )+", "", gpu.name or "GPU")
+    return re.sub(r"[ -](SXM\d?|PCIE|\d+GB|HBM\w*)\b", "", name, flags=re.IGNORECASE) or "GPU"
+
+
+def gpu_census(gpus: Iterable[Gpu]) -> str:
+    models = Counter(map(gpu_model, gpus))
+    return " + ".join(f"{number}× {model}" for model, number in models.most_common())
+
+
+def spread(plan: Spread) -> str:
+    if plan.method == "per_gpu":
+        return "per GPU"
+    if plan.method == "njobs":
+        return "per node" if plan.n == 1 else f"{plan.n} per node"
+    scale = re.sub(r"^1_(\d+)_node", r"1/\1 node", plan.scale).replace("_", " ")
+    scale = "all nodes" if scale == "all" else scale.replace("gpu", "GPU")
+    return f"each {scale.removeprefix('1 ')}" if plan.each else scale

@@ -1,0 +1,1 @@
+"""Earlier runs, and two of them compared."""

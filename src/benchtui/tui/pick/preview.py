@@ -1,0 +1,80 @@
+"""What a draft amounts to: its script, size and time. Made in a thread, as suites can be huge."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from benchtui.cluster.model import Inventory
+from benchtui.errors import InputError
+from benchtui.export.bash import block
+from benchtui.launch.timing import time_warning
+from benchtui.plan.estimate import estimate
+from benchtui.plan.model import Plan
+from benchtui.plan.place import place
+from benchtui.text import count
+from benchtui.tui.draw.words import rough
+from benchtui.tui.pick.draft import Draft
+
+_MOST_BLOCKS = 60
+_MOST_PLACED = 20_000  # devices times benchmarks; beyond it the processes are not counted
+
+
+@dataclass(frozen=True)
+class Preview:
+    script: str = ""
+    totals: str = ""
+    problem: str = ""  # why there is no script
+    warning: str | None = None
+    skips: Mapping[str, str] = field(default_factory=dict)
+
+
+def preview(
+    draft: Draft, inventories: Mapping[str, Inventory], earlier: Mapping[str, float]
+) -> Preview:
+    try:
+        plan = draft.plan()
+    except InputError as error:
+        return Preview(problem=str(error))
+    processes, skips = _placed(plan, draft, inventories)
+    runnable = [benchmark for benchmark in plan.runnable if benchmark.name not in skips]
+    totals = [count(len(runnable), "benchmark")]
+    if skipped := len(plan.benchmarks) - len(runnable):
+        totals.append(f"{skipped:,} skipped")
+    if processes is not None:
+        totals.append(count(processes, "process"))
+    times = [estimate(benchmark, earlier) for benchmark in runnable]
+    if known := [seconds for seconds in times if seconds is not None]:
+        totals.append(f"{'about' if len(known) == len(times) else 'over'} {rough(sum(known))}")
+    blocks = [block(benchmark, plan).strip("\n") for benchmark in runnable[:_MOST_BLOCKS]]
+    if len(runnable) > _MOST_BLOCKS:
+        blocks.append(f"# … and {len(runnable) - _MOST_BLOCKS:,} more; x shows the whole script")
+    return Preview(
+        script="\n\n".join(blocks),
+        totals=" · ".join(totals),
+        problem="" if runnable else "All that is ticked is skipped here. The list says why.",
+        warning=time_warning(replace(plan, benchmarks=tuple(runnable)), earlier),
+        skips=skips,
+    )
+
+
+def _placed(
+    plan: Plan, draft: Draft, inventories: Mapping[str, Inventory]
+) -> tuple[int | None, dict[str, str]]:
+    """The number of processes, and the skips that depend on GPUs, once all nodes have answered."""
+    if any(name not in inventories for name in draft.nodes):
+        return None, {}
+    ticked = [
+        replace(found, gpus=tuple(gpu for gpu in found.gpus if draft.has_gpu(name, gpu.index)))
+        for name in draft.nodes
+        for found in [inventories[name]]
+    ]
+    if len(plan.runnable) * sum(len(node.gpus) or 1 for node in ticked) > _MOST_PLACED:
+        return None, {}
+    processes, skips = 0, {}
+    for benchmark in plan.runnable:
+        placement = place(benchmark, ticked, plan.environment)
+        processes += len(placement.processes)
+        if placement.skip:
+            skips[benchmark.name] = placement.skip
+    return processes, skips

@@ -1,0 +1,313 @@
+"""The Pick screen: it holds the draft, and keeps every pane in step with it."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import time
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.message import Message
+from textual.screen import Screen
+from textual.widgets import Input
+
+from benchtui.cluster.model import Inventory
+from benchtui.errors import InputError
+from benchtui.suite.model import Entry
+from benchtui.text import count, duration
+from benchtui.tui.draw import words
+from benchtui.tui.draw.line import Span
+from benchtui.tui.pick.about import about_node, about_row
+from benchtui.tui.pick.draft import Draft
+from benchtui.tui.pick.entries import EntryList
+from benchtui.tui.pick.nodes import NodeList
+from benchtui.tui.pick.outline import Branch
+from benchtui.tui.pick.probe import Probe
+from benchtui.tui.pick.ticks import TickList
+from benchtui.tui.session import Session
+from benchtui.tui.widgets.bars import KeyBar, Notice, TitleBar
+from benchtui.tui.widgets.form import Search
+from benchtui.tui.widgets.keys import key
+from benchtui.tui.widgets.listing import Listing
+from benchtui.tui.widgets.pane import Page
+from benchtui.tui.widgets.work import off_screen, restart
+
+if TYPE_CHECKING:
+    from benchtui.tui.pick.preview import Preview
+
+_SETTLE = 0.08  # seconds without a key before the script is made again
+_METER_PERIOD = 2.0  # idle meters need no more, and an idle screen should cost nothing
+
+
+class PickScreen(Screen[None]):
+    HELP = "Choosing what to run"
+    AUTO_FOCUS = "#entries"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("slash", "filter", "filter", "Filter by name or tag; esc clears it"),
+        key("e", "edit", "edit", "Edit arguments, plan and thresholds for this run"),
+        key("r", "run", "run", "Run what is ticked"),
+        key("x", "export", "export", "Export as bash, sbatch, Kubernetes or a command line"),
+        key("h", "history", "history", "Show past and running runs"),
+        key("o", "open", "open", "Open another suite", minor=True),
+        key("E", "editor", "$EDITOR", "Edit the suite file in $EDITOR", minor=True),
+        key("R", "reload", "", "Read the suite again, and probe the nodes again"),
+        Binding("escape", "clear", show=False),
+    ]
+
+    class NodeNews(Message):
+        """A node has answered, failed or changed."""
+
+    def __init__(self, draft: Draft, session: Session) -> None:
+        super().__init__()
+        self.draft, self._session = draft, session
+        self._entries, self._hosts = EntryList(draft), NodeList(draft)
+        self._about, self._script = Page(id="about"), Listing(id="script")
+        self._title, self._notice = TitleBar(), Notice()
+        self._search = Search("name or tag", back_to="#entries")
+        self._probe: Probe | None = None
+        self._standing: dict[str, object] = {}
+        self._earlier: Mapping[str, float] | None = None
+        self._problems: dict[str, tuple[str, str]] = {}
+        self._baseline = draft.baseline
+        self._starting = False
+
+    def compose(self) -> ComposeResult:
+        yield self._title
+        with Horizontal(id="top"):
+            yield self._entries
+            yield Vertical(self._hosts, self._about, id="side")
+        yield self._search
+        yield self._script
+        yield self._notice
+        yield KeyBar()
+
+    def on_mount(self) -> None:
+        self._script.label("Script")
+        self._show_lists()
+        self.set_interval(_METER_PERIOD, self._show_nodes)
+
+    def on_screen_resume(self) -> None:
+        self._baseline = self.draft.baseline
+        self.call_after_refresh(self._wake)
+
+    def _wake(self) -> None:
+        """What the first frame does not wait for, and what a run has made stale."""
+        if self.is_active and not self._starting:
+            if self._probe is None:
+                self._earlier = None
+                self._probe = Probe(self.draft.cluster, self.draft.given, self._probe_news)
+            self._choose(self.draft)
+
+    def _stop_probe(self) -> None:
+        if self._probe is not None:
+            self._probe.cancel()
+            self._probe = None
+
+    def on_unmount(self) -> None:
+        self.draft.remember()
+        if (probe := self._probe) is not None:
+            probe.cancel()
+            probe.join(3)
+
+    def _probe_news(self) -> None:
+        """In the probe's thread. A mere sample waits for the timer."""
+        if (probe := self._probe) is not None:
+            standing: dict[str, object] = {
+                name: (status.state, status.problems, status.warnings, status.sample is None)
+                for name, status in probe.statuses.items()
+            }
+            if standing != self._standing or probe.error:
+                self._standing = standing
+                self.post_message(self.NodeNews())
+
+    def on_pick_screen_node_news(self) -> None:
+        self._show_nodes()
+        restart(self, self._show_preview, "preview")
+
+    def on_tick_list_changed(self, message: TickList.Changed) -> None:
+        self._say("run", None)
+        self._choose(message.draft)
+
+    def _choose(self, draft: Draft | None) -> None:
+        if draft is not None:
+            if draft.suite.path != self.draft.suite.path:
+                self.draft.remember()
+                self._earlier, self._baseline = None, draft.baseline
+                self._search.action_clear()
+            if draft.suite is not self.draft.suite:
+                self._say("suite", None)
+            self.draft = draft
+            self._show_lists()
+            restart(self, self._show_preview, "preview")
+
+    def _show_lists(self) -> None:
+        self._entries.show(self.draft)
+        self._hosts.show(self.draft)
+        self._show_title()
+        self._show_about()
+
+    def _show_nodes(self) -> None:
+        if self._probe is not None and self.is_current:
+            self._hosts.statuses = {**self._hosts.statuses, **self._probe.statuses}
+            self._say("probe", self._probe.error)
+            self._hosts.show(self.draft)
+            self._show_title()
+            if self._hosts.has_focus:
+                self._show_about()
+
+    def _show_title(self) -> None:
+        draft, job = self.draft, self.draft.cluster.allocation
+        nodes = draft.nodes
+        gpus = (g for name in nodes for g in self._hosts.gpus(name) if draft.has_gpu(name, g.index))
+        right: list[Span] = [("starting…", "bold accent")] if self._starting else []
+        if job is not None and job.ends_at is not None:
+            left = job.ends_at - time.time()
+            text = (
+                f"{left // 3600:.0f}h {left % 3600 // 60:02.0f}m" if left > 600 else duration(left)
+            )
+            right.append((f"{text.removeprefix('0h ')} left", "" if left > 600 else "bold warn"))
+        parts = [
+            (draft.suite.name, "bold"),
+            (f"job {job.job_id}" if job else "", ""),
+            (count(len(nodes), "node"), ""),
+            (words.gpu_census(gpus), ""),
+            (count(len(draft.given.sets), "edit") if draft.given.sets else "", "warn"),
+            (f"baseline {os.path.basename(self._baseline)}" if self._baseline else "", "violet"),
+        ]
+        self._title.show(parts, right)
+
+    def _show_about(self) -> None:
+        if self._hosts.has_focus:
+            name = self._hosts.node
+            node = next(node for node in self.draft.cluster.nodes if node.name == name)
+            layout = partial(about_node, node, self._hosts.statuses.get(name))
+        elif self._about.has_focus:
+            return
+        else:
+            row = self._entries.row
+            name = row.name if row else "About"
+            skip = self._entries.skip(row) if isinstance(row, Entry) else None
+            layout = partial(about_row, row, skip)
+        self._about.label(name)
+        self._about.show(layout, rewind=True)
+
+    def on_rows_moved(self) -> None:
+        self._show_about()
+
+    def on_descendant_focus(self) -> None:
+        self._show_about()
+
+    async def _show_preview(self) -> None:
+        await asyncio.sleep(_SETTLE)
+        draft, statuses = self.draft, list(self._hosts.statuses.values())
+        found: dict[str, Inventory] = {s.name: s.inventory for s in statuses if s.inventory}
+
+        def work() -> tuple[Preview, Mapping[str, float], list[str]]:
+            from benchtui.launch.timing import earlier_durations
+            from benchtui.run.preflight import differences
+            from benchtui.tui.pick.preview import preview
+
+            earlier = self._earlier
+            earlier = earlier_durations(draft.suite.name) if earlier is None else earlier
+            ticked = [status for status in statuses if status.name not in draft.nodes_off]
+            return preview(draft, found, earlier), earlier, differences(ticked)
+
+        made, self._earlier, differing = await off_screen(work)
+        self._entries.earlier, self._entries.placed_skips = self._earlier, made.skips
+        self._entries.redraw()
+        self._script.empty = made.problem
+        self._script.label("Script", made.totals)
+        self._script.show(made.script)
+        self._say("time", made.warning, "warn")
+        self._say("versions", "\n".join(differing), "warn")
+
+    def _say(self, topic: str, text: str | None, status: str = "fail") -> None:
+        self._problems[topic] = (status, text or "")
+        self._notice.show(*sorted(problem for problem in self._problems.values() if problem[1]))
+
+    def action_filter(self) -> None:
+        self._search.open()
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self._entries.narrow(event.value)
+        self._show_about()
+
+    def action_clear(self) -> None:
+        self._say("run", None)
+        self._search.action_clear()
+
+    def action_run(self) -> None:
+        if not self._starting:
+            self._starting = True
+            self._show_title()
+            self.run_worker(self._start())
+
+    async def _start(self) -> None:
+        from benchtui.tui.pick.start import start_run
+
+        try:
+            screen = await start_run(self, self.draft, self._session, self._stop_probe)
+        except InputError as error:
+            self._say("run", str(error))
+        else:
+            self._say("run", None)
+            if screen is not None:
+                await self.app.push_screen(screen)
+        self._starting = False
+        self._wake()
+
+    def action_export(self) -> None:
+        from benchtui.tui.dialogs.export import Export
+
+        draft = self.draft
+        self.app.push_screen(
+            Export(lambda: (draft.plan(), draft.options().command_line()), draft.baseline)
+        )
+
+    def action_history(self) -> None:
+        from benchtui.tui.history.screen import HistoryScreen
+
+        self._stop_probe()  # a run may be started or watched from there
+        self.app.push_screen(HistoryScreen(self._session))
+
+    def action_edit(self) -> None:
+        from benchtui.tui.pick.edit import Edit
+
+        row = self._entries.row
+        if row is None or (isinstance(row, Branch) and row.kind == "group"):
+            self.notify("Move to a benchmark or a matrix to edit it.")
+        else:
+            self.app.push_screen(Edit(self.draft, row), self._choose)
+
+    def action_open(self) -> None:
+        from benchtui.tui.pick.suites import Open
+
+        self.app.push_screen(Open(self.draft), self._choose)
+
+    def action_editor(self) -> None:
+        from benchtui.tui.pick.suites import edit_file
+
+        try:
+            edit_file(self.app, self.draft.suite.path)
+        except InputError as error:
+            self._say("run", str(error))
+        else:
+            restart(self, self._reload, "reload")
+
+    def action_reload(self) -> None:
+        self._stop_probe()
+        self._hosts.statuses = {}
+        self._wake()
+        restart(self, self._reload, "reload")
+
+    async def _reload(self) -> None:
+        try:
+            self._choose(await off_screen(self.draft.reloaded))
+        except InputError as error:
+            advice = "The list shows the last version that loaded. E edits the file again."
+            self._say("suite", f"{error}\n{advice}")

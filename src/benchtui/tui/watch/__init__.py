@@ -1,0 +1,1 @@
+"""A run, live or finished: its overview, details and logs."""

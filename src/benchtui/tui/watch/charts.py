@@ -1,0 +1,140 @@
+"""Plots of what the processes measured, and of what their nodes did meanwhile."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+
+from benchtui.results.summary import BenchmarkResult, NodeState, Point, ProcessResult
+from benchtui.text import duration
+from benchtui.tui.draw.line import Line, apart, beside
+from benchtui.tui.draw.plot import Curve, plot
+
+_MOST_CURVES = 16
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    curves: Sequence[Curve]
+    legend: Sequence[tuple[str, str]] = ()
+    over_time: bool = False
+    top: float | None = None
+    limit: float | None = None
+
+    def body(self, width: int, height: int) -> list[Line]:
+        label = duration if self.over_time else "{:g}".format
+        name = "" if self.over_time else "epoch"
+        return plot(
+            self.curves, width, height, x_label=label, x_name=name, top=self.top, limit=self.limit
+        )
+
+    def key(self) -> Line:
+        return [span for name, role in self.legend for span in (("  ━ ", role), (name, "muted"))]
+
+    def lines(self, width: int, height: int) -> list[Line]:
+        return [apart([(self.title, "bold")], self.key(), width), *self.body(width, height - 1)]
+
+
+def grid(charts: Sequence[Chart], width: int, room: int) -> list[Line]:
+    """Those that have data, in two columns where there is width, sharing `room` lines."""
+    charts = [chart for chart in charts if any(curve.points for curve in chart.curves)]
+    columns = 2 if width >= 100 and len(charts) > 1 else 1
+    rows = [charts[start : start + columns] for start in range(0, len(charts), columns)]
+    height = max(8, min(24, room // max(1, len(rows)) - 1)) // 2 * 2
+    lines: list[Line] = []
+    for row in rows:
+        each = (width - 3 * (len(row) - 1)) // len(row)
+        blocks = [chart.lines(each, height) for chart in row]
+        lines += [*(beside(blocks[0], blocks[1], each + 3) if row[1:] else blocks[0]), []]
+    return lines
+
+
+def _points(
+    process: ProcessResult, read: Callable[[Point], float | None]
+) -> list[tuple[float, float]]:
+    return [(point.epoch, value) for point in process.history if (value := read(point)) is not None]
+
+
+def rate_chart(result: BenchmarkResult, chosen: ProcessResult | None = None) -> Chart:
+    """Each process's rate. The chosen one stands out; without one, the slowest that failed."""
+    ranked = sorted((p for p in result.processes if p.history), key=lambda p: p.rate or 0.0)
+    faulted = {check.where for check in result.problems if check.status == "fail"}
+    marked = chosen or next((p for p in ranked if p.where in faulted), None)
+    role = "bad" if marked and marked.where in faulted else "accent"
+    others = [p for p in ranked if p is not marked]
+    if len(others) > _MOST_CURVES:  # from the slowest to the fastest, evenly
+        others = [others[i * (len(others) - 1) // (_MOST_CURVES - 1)] for i in range(_MOST_CURVES)]
+    rest = "muted" if chosen else "cyan"
+    curves = [Curve(_points(p, attrgetter("rate")), rest) for p in others]
+    legend = []
+    if marked is not None:
+        curves.append(Curve(_points(marked, attrgetter("rate")), role))
+        legend = [(marked.label, role), ("the others", rest)] if others else []
+    title = f"Rate, {result.unit or 'items/s'}" + (" for each process" if ranked[1:] else "")
+    return Chart(title, curves, legend)
+
+
+def epoch_charts(result: BenchmarkResult, chosen: ProcessResult | None) -> list[Chart]:
+    charts = [rate_chart(result, chosen)]
+    process = chosen or next((p for p in result.processes if p.history), None)
+    if process is not None:
+        whose = "" if chosen else f", {process.label}"
+        charts.append(
+            Chart(f"Loss{whose}", [Curve(_points(process, attrgetter("loss")), "violet")])
+        )
+        parts = [("compute", "good", "compute"), ("loading", "warn", "wait")]
+        curves = [Curve(_points(process, attrgetter(field)), role) for _, role, field in parts]
+        legend = [part[:2] for part, curve in zip(parts, curves, strict=True) if curve.points]
+        charts.append(Chart(f"Seconds{whose}", curves, legend))
+    return charts
+
+
+def telemetry_charts(
+    gpus: Sequence[tuple[NodeState, int]],
+    hosts: Sequence[NodeState],
+    result: BenchmarkResult | None,
+) -> list[Chart]:
+    """Over the whole run. A GPU is a node and a position on it."""
+
+    def curve(node: NodeState, values: Sequence[float | None], scale: float, role: str) -> Curve:
+        pairs = zip(node.history.times(), values, strict=True)
+        return Curve([(at, value * scale) for at, value in pairs if value is not None], role)
+
+    # The failing ones are kept when there are too many, and drawn last.
+    gpus = sorted(gpus, key=lambda gpu: gpu[0].gpus[gpu[1]].status == "fail")[-_MOST_CURVES:]
+    states = [node.gpus[position] for node, position in gpus]
+    roles = ["bad" if gpu.status == "fail" else "cyan" for gpu in states]
+    legend = [(states[-1].where, "bad")] if "bad" in roles and "cyan" in roles else []
+    limits = result.spec.validation if result else None
+    memory = max((gpu.gpu.memory or 0 for gpu in states), default=0) / 1024
+    load_limit = limits.gpu_load * 100 if limits and "gpu_load" not in limits.off else None
+    memory_limit = limits.gpu_mem * memory if limits and "gpu_mem" not in limits.off else None
+    charts = [
+        Chart(
+            title,
+            [
+                curve(node, node.history.gpu(position, meter), scale, role)
+                for (node, position), role in zip(gpus, roles, strict=True)
+            ],
+            legend,
+            True,
+            round(top) if top else None,
+            limit,
+        )
+        for title, meter, scale, top, limit in (
+            ("GPU load, %", "load", 100, 100, load_limit),
+            ("GPU memory, GiB", "mem_used", 1 / 1024, memory, memory_limit),
+            ("Temperature, °C", "temp", 1, 100, None),
+            ("Power, W", "power", 1, None, None),
+            ("Clock, MHz", "sm_clock", 1, None, None),
+        )
+    ]
+    for title, meter, scale, top in (
+        ("CPU, %", "cpu", 100, 100),
+        ("RAM, GiB", "mem_used", 1 / 1024, None),
+    ):
+        curves = [curve(n, n.history.host(meter), scale, "good") for n in hosts[:_MOST_CURVES]]
+        charts.append(Chart(f"Host {title}", curves, over_time=True, top=top))
+    return charts

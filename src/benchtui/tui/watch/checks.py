@@ -1,0 +1,61 @@
+"""Checks as lines: the run's findings in brief, or every check of one benchmark."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from benchtui.results.summary import SEVERITY, BenchmarkResult, Check, Summary
+from benchtui.tui.draw.line import Line, paragraphs, state, wrap
+
+_MOST_FINDINGS = 40
+
+
+def check_lines(check: Check, width: int, context: str = "") -> list[Line]:
+    symbol, role = state(check.status)
+    serious = check.status in ("fail", "warn")
+    line = [(f"{symbol} ", role), (f"{check.name} ", f"bold {role}" if serious else "")]
+    if check.where:
+        line.append((f"{check.where} ", "bold" if serious else "muted"))
+    line.append((check.message[:2000], "" if serious else "muted"))
+    return wrap([*line, (f" ({context})" if context else "", "muted")], width, 2)
+
+
+def overview(
+    summary: Summary, result: BenchmarkResult | None, brief: bool, width: int
+) -> list[Line]:
+    """What is wrong anywhere in the run, then what is right with the chosen benchmark."""
+    lines: list[Line] = []
+    for check, names in ((f.check, f.benchmarks) for f in summary.findings[:_MOST_FINDINGS]):
+        context = ", ".join(names) if len(names) < 3 else f"{len(names)} benchmarks"
+        lines += check_lines(check, width, context if len(summary.benchmarks) > 1 else "")
+    if (more := len(summary.findings) - _MOST_FINDINGS) > 0:
+        lines.append([(f"  … and {more:,} more; enter on a benchmark shows all", "muted")])
+    if result is None:
+        return lines
+    if result.failure and result.failure.hint:
+        lines += paragraphs(result.failure.hint, width, lead=("→ ", "accent"))
+    by_name: dict[str, list[Check]] = {}
+    for check in result.checks:
+        by_name.setdefault(check.name, []).append(check)
+    for problem in result.problems:
+        by_name.pop(problem.name, None)
+    shown = [max(checks, key=_severity) for checks in by_name.values()]
+    if brief:
+        passed = [check.name for check in shown if check.status == "pass"]
+        return lines + paragraphs(" ".join(passed), width, "muted", ("✓ ", "good"))
+    for check in sorted(shown, key=_severity, reverse=True):
+        symbol, role = state(check.status)
+        alike = sum(other.status == check.status for other in by_name[check.name])
+        line = [(f"{symbol} ", role), (f"{check.name:<12}", "" if role == "good" else "muted")]
+        text = f"in all {alike:,} places" if alike > 1 and role == "good" else check.message
+        lines.append([*line, (text, "muted")])
+    return lines
+
+
+def every_check(checks: Sequence[Check], width: int) -> list[Line]:
+    ordered = sorted(checks, key=_severity, reverse=True)
+    return [line for check in ordered for line in check_lines(check, width)]
+
+
+def _severity(check: Check) -> int:
+    return SEVERITY[check.status]

@@ -1,0 +1,116 @@
+"""The panes of the run screen, and how they share its height."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+
+from benchtui.results.summary import Summary
+from benchtui.tui.draw.line import Line, apart
+from benchtui.tui.watch.charts import rate_chart
+from benchtui.tui.watch.checks import overview
+from benchtui.tui.watch.devices import Meters, places
+from benchtui.tui.watch.heatmap import HeatMap
+from benchtui.tui.watch.results import ResultList
+from benchtui.tui.widgets.pane import Page, Pane
+
+_BORDER = 2
+_LEAST_PLOT = 8
+
+
+class Panels(Vertical):
+    def __init__(self) -> None:
+        super().__init__()
+        self.results, self.meters, self.heat_map = ResultList(), Meters(), HeatMap()
+        self.checks, self.trend, self.output = (
+            Page(id="checks"),
+            Page(id="trend"),
+            Page(id="output"),
+        )
+        self.results.empty = "Reading the run…"
+        self.checks.empty = "Checks appear with the first measurements."
+        self.trend.empty = "The plot starts with the first measurement."
+        self.output.empty = "Nothing has been printed yet."
+        self.trend.can_focus = self.output.can_focus = self.heat_map.display = False
+        self.wants_map: bool | None = None  # None leaves it to what fits
+        self._summary: Summary | None = None
+        self._plotted: object = None
+
+    def compose(self) -> ComposeResult:
+        yield self.results
+        with Horizontal(id="middle"):
+            yield Vertical(self.meters, self.heat_map, self.trend, id="left")
+            yield Vertical(self.checks, self.output, id="right")
+
+    @property
+    def devices(self) -> Meters | HeatMap:
+        return self.heat_map if self.heat_map.display else self.meters
+
+    def on_resize(self) -> None:
+        if self._summary is not None:
+            self.show(self._summary)
+
+    def show(self, summary: Summary) -> None:
+        self._summary = summary
+        self.results.show(summary.benchmarks, any(node.gpus for node in summary.nodes))
+        self.show_chosen()
+
+    def show_chosen(self) -> None:
+        """What follows the cursor in the list of benchmarks."""
+        summary, result = self._summary, self.results.result
+        if summary is None or not self.size.height:
+            return
+        narrow = self.screen.has_class("-narrow")
+        self.checks.label("Checks", result.name if result else "")
+        self.checks.show(partial(overview, summary, result, narrow))
+        self._share_height(summary, narrow)
+        if self.meters.display:
+            marked = summary.current or result
+            self.meters.show(summary.nodes, marked.spec.validation if marked else None)
+        if result is not None and self.trend.display:
+            plotted = (result.name, result.failing, [p.history for p in result.processes])
+            if plotted != self._plotted:
+                self._plotted = plotted
+                chart = rate_chart(result)
+                self.trend.label(chart.title, result.name)
+
+                def lines(width: int) -> list[Line]:
+                    key = [apart([], chart.key(), width)] if chart.legend else []
+                    return key + chart.body(width, self.trend.size.height - len(key))
+
+                self.trend.show(lines)
+
+    def _share_height(self, summary: Summary, narrow: bool) -> None:
+        height, width = self.size.height, self.size.width
+        as_meters = len(places(summary.nodes)) + 1 + _BORDER
+        checks = max(1, self.checks.count(width - 4 if narrow else self.checks.inner_width))
+        checks = min(checks, max(3, height // (6 if narrow else 3))) + _BORDER
+        below = checks * narrow
+        results = max(1, self.results.count(width)) + 1 + _BORDER
+        results = min(results, max(height // 3, height - below - max(as_meters + _LEAST_PLOT, 14)))
+        room = height - results - below
+        has_gpus = any(node.gpus for node in summary.nodes)
+        use_map = has_gpus and (as_meters > room if self.wants_map is None else self.wants_map)
+        if use_map != self.heat_map.display:
+            had_focus = self.devices.has_focus
+            self.heat_map.display, self.meters.display = use_map, not use_map
+            if had_focus:
+                self.devices.focus()
+            self.screen.refresh_bindings()
+        devices = as_meters
+        if use_map:
+            self.heat_map.show(summary.nodes)
+            left = width if narrow else max(width * 3 // 5, width - 90)
+            devices = self.heat_map.wanted_height(left - 4, room - _BORDER) + _BORDER
+        self.trend.display = room - devices >= _LEAST_PLOT
+        _set_height(self.results, results)
+        _set_height(self.checks, checks)
+        _set_height(self.devices, devices if self.trend.display else room)
+
+
+def _set_height(pane: Pane, lines: int) -> None:
+    """Only when it differs, as each change lays out the whole screen again."""
+    if pane.styles.height is None or str(pane.styles.height) != str(lines):
+        pane.styles.height = lines

@@ -1,0 +1,285 @@
+"""The Run screen. It reads the run directory and leaves requests there, and nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.screen import Screen
+
+from benchtui.errors import InputError
+from benchtui.launch.timing import earlier_durations
+from benchtui.plan.estimate import estimate
+from benchtui.results.summary import Summary
+from benchtui.results.wording import rate
+from benchtui.rundir import control
+from benchtui.rundir.layout import RunDir
+from benchtui.text import count, duration
+from benchtui.tui.dialogs.ask import Ask
+from benchtui.tui.draw.line import Span, state
+from benchtui.tui.session import Session
+from benchtui.tui.watch import logs
+from benchtui.tui.watch.details import DetailsScreen
+from benchtui.tui.watch.devices import worst_place
+from benchtui.tui.watch.feed import summaries
+from benchtui.tui.watch.panels import Panels
+from benchtui.tui.widgets.bars import KeyBar, Notice, TitleBar
+from benchtui.tui.widgets.keys import key
+from benchtui.tui.widgets.work import off_screen, restart
+
+_VERDICTS = {"pass": "PASSED", "fail": "FAILED", "stopped": "STOPPED"}
+
+
+class RunScreen(Screen[None]):
+    HELP = "Watching a run"
+    AUTO_FOCUS = "#results"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("enter", "details('')", "details", "Open the benchmark or GPU under the cursor"),
+        key("l", "details('Log')", "log", "Show its log"),
+        key("f", "rerun", "rerun failed", "Run again what failed"),
+        key("w", "worst", "worst", "Jump to the worst GPU or node", minor=True),
+        key("m", "measure", "map", "Show the heat map, then its next measure", minor=True),
+        key("M", "meters", "", "Show the meters in place of the heat map"),
+        key("s", "skip", "skip", "Skip the benchmark that is running"),
+        key("S", "stop", "stop", "Stop the whole run"),
+        key("d", "detach", "detach", "Quit, and let the run go on"),
+        key("x", "export", "export", "Export this run as a script", minor=True),
+        key("p", "report", "report", "Write this run's report to a file", minor=True),
+        key("h", "history", "history", "Show past and running runs", minor=True),
+        key("escape", "back", "back", "Go back"),
+    ]
+
+    def __init__(self, run: RunDir, session: Session) -> None:
+        super().__init__()
+        self.run, self._session = run, session
+        self.summary: Summary | None = None
+        self._title, self._notice, self._panels = TitleBar(), Notice(), Panels()
+        self._stopping = self._restarting = False
+        self._earlier: Mapping[str, float] = {}
+
+    def compose(self) -> ComposeResult:
+        yield self._title
+        yield self._notice
+        yield self._panels
+        yield KeyBar()
+
+    def on_mount(self) -> None:
+        self._title.show([("opening…", "muted")], [(self.run.path.name, "muted")])
+        self.run_worker(self._follow())
+
+    async def _follow(self) -> None:
+        try:
+            async for summary in summaries(self.run):
+                await self._take(summary)
+        except InputError as error:
+            self._notice.show(("fail", str(error)))
+            self._panels.results.empty = "This run cannot be shown. Esc goes back."
+            self._panels.results.redraw()
+        else:
+            if self.run == self._session.run:
+                self._session.ending = self.summary
+
+    async def _take(self, summary: Summary) -> None:
+        was_live, before = self._live, self.summary
+        self.summary = summary
+        if isinstance(self.app.screen, DetailsScreen) and self is self.app.screen_stack[-2]:
+            self.app.screen.follow(summary)
+        if self.is_current:
+            self._show()
+        if before is None or was_live != self._live:
+            self.refresh_bindings()
+            if self._live:
+                self.run_worker(self._recall_durations(summary.plan.suite))
+            failed = next((result for result in summary.benchmarks if result.failing), None)
+            if failed is not None and not self._live:
+                self._panels.results.go_to(failed.name)
+                self._show()
+        if was_live and not self._live:
+            self.app.bell()
+            if not self.is_current:
+                self.notify(summary.headline, title=_VERDICTS[summary.verdict], timeout=10)
+        if self.is_current:
+            await self._show_output()
+
+    async def _recall_durations(self, suite: str) -> None:
+        self._earlier = await off_screen(partial(earlier_durations, suite))
+
+    def on_screen_resume(self) -> None:
+        self._show()
+        self.on_resize()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.on_rows_moved)
+
+    def on_rows_moved(self) -> None:
+        self._panels.show_chosen()
+        restart(self, self._show_output, "output")
+
+    async def on_rows_opened(self) -> None:
+        await self.run_action("details('')")
+
+    @property
+    def _live(self) -> bool:
+        return self.summary is not None and self.summary.verdict == "running"
+
+    def _show(self) -> None:
+        if (summary := self.summary) is not None:
+            self._panels.show(summary)
+            self._title.show(
+                self._standing(summary), [(self.run.path.name, "muted")] * (self.size.width >= 110)
+            )
+            if not self._live:
+                self._notice.show((summary.verdict, summary.headline))
+
+    def _standing(self, summary: Summary) -> list[Span]:
+        elapsed = duration(summary.seconds)
+        if not self._live:
+            symbol, role = state(summary.verdict)
+            score = "" if summary.score is None else f"score {rate(summary.score)}"
+            verdict = (f"{symbol} {_VERDICTS[summary.verdict]}", f"bold {role}")
+            return [verdict, (summary.plan.suite, ""), (score, "bold"), (elapsed, "muted")]
+        statuses = [result.status for result in summary.benchmarks if result.status != "skip"]
+        begun = len(statuses) - statuses.count("pending")
+        doing = f"running {begun:,} of {len(statuses):,}" if begun else "connecting"
+        failing = sum(finding.check.status == "fail" for finding in summary.findings)
+        warning = len(summary.findings) - failing
+        left = self._time_to_go(summary)
+        return [
+            ("stopping…", "bold warn") if self._stopping else (doing, "bold"),
+            (f"{elapsed} elapsed", ""),
+            ("" if left is None else f"about {duration(left)} to go", ""),
+            (f"✗ {failing:,} failing" if failing else "", "bold bad"),
+            (f"! {count(warning, 'warning')}" if warning else "", "warn"),
+        ]
+
+    def _time_to_go(self, summary: Summary) -> float | None:
+        times = [
+            estimate(r.spec, self._earlier) for r in summary.benchmarks if r.status == "pending"
+        ]
+        if (current := summary.current) is not None:
+            expected = estimate(current.spec, self._earlier) or 0.0
+            guess = expected - (current.seconds or 0.0)
+            times.append(
+                current.remaining if current.remaining is not None or guess <= 0 else guess
+            )
+        return sum(filter(None, times)) if times and None not in times else None
+
+    async def _show_output(self) -> None:
+        pane, result = self._panels.output, self._panels.results.result
+        if result is not None and pane.display and (room := pane.size.height):
+            lines = await off_screen(partial(logs.tails, self.run, result.processes, room))
+            pane.label("Output", result.name)
+            pane.show(partial(logs.labelled, lines, "", False))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        summary = self.summary
+        if action == "back":
+            ours = self._live and self.run == self._session.run and self._session.tied
+            return len(self.app.screen_stack) > 2 and not ours
+        if action in ("skip", "stop", "detach"):
+            return self._live
+        if action == "rerun":
+            results = () if self._live or summary is None else summary.benchmarks
+            return any(result.status == "fail" for result in results)
+        if action in ("measure", "meters", "worst") and summary is not None:
+            several = action == "worst" and len(summary.nodes) > 1
+            return several or any(node.gpus for node in summary.nodes)
+        return summary is not None or action not in ("details", "export", "report")
+
+    def action_details(self, tab: str) -> None:
+        assert self.summary is not None
+        panels, result = self._panels, self._panels.results.result
+        place = panels.devices.place if panels.devices.has_focus else None
+        if place is not None:
+            node, gpu = place
+            used = (
+                result
+                for result in reversed(self.summary.benchmarks)
+                for p in result.processes
+                if (p.id == gpu.process if gpu else p.spec.node == node.name)
+            )
+            result = next(used, None)
+        tab = tab or ("Telemetry" if place else "Checks" if panels.checks.has_focus else "Rates")
+        name = result.name if result else None
+        self.app.push_screen(DetailsScreen(self.run, self.summary, name, tab, place))
+
+    def action_worst(self) -> None:
+        if self.summary is not None and (place := worst_place(self.summary.nodes)) is not None:
+            self._panels.devices.go_to(place)
+            self._panels.devices.focus()
+
+    def action_measure(self) -> None:
+        if self._panels.heat_map.display:
+            self._panels.heat_map.next_measure()
+        else:
+            self._panels.wants_map = True
+            self._show()
+
+    def action_meters(self) -> None:
+        self._panels.wants_map = False
+        self._show()
+
+    def _request(self, request: Callable[[], None]) -> None:
+        try:
+            request()
+        except InputError as error:
+            self._notice.show(("fail", str(error)))
+
+    def action_skip(self) -> None:
+        chosen, current = self._panels.results.result, self.summary and self.summary.current
+        if result := (chosen if chosen and chosen.status == "pending" else current):
+            self._request(partial(control.request_skip, self.run, result.name))
+            self.notify(f"Skipping {result.name}", timeout=2)
+
+    def action_stop(self) -> None:
+        def answered(answer: str | None) -> None:
+            if answer == "s":
+                self._stopping = True
+                self._request(partial(control.request_stop, self.run))
+
+        answers = {"w": "Keep watching", "s": "Stop the run; what was measured is kept"}
+        self.app.push_screen(Ask("Stop the whole run?", answers), answered)
+
+    def action_detach(self) -> None:
+        self._request(self._session.detach)
+        self.app.exit()
+
+    def action_rerun(self) -> None:
+        if not self._restarting:
+            self._restarting = True
+            self.run_worker(self._rerun())
+
+    async def _rerun(self) -> None:
+        from benchtui.launch.rerun import rerun_failed
+
+        baseline = str(self.run.baseline) if self.run.baseline.exists() else None
+        try:
+            run = await off_screen(lambda: self._session.start(rerun_failed(self.run), baseline))
+        except InputError as error:
+            self._restarting = False
+            self._notice.show(("fail", str(error)))
+        else:
+            self.app.switch_screen(RunScreen(run, self._session))
+
+    def action_export(self) -> None:
+        from benchtui.tui.dialogs.export import Export, command_line
+
+        assert self.summary is not None
+        plan = self.summary.plan
+        self.app.push_screen(Export(lambda: (plan, command_line(plan)), None))
+
+    def action_report(self) -> None:
+        from benchtui.tui.dialogs.report import write_report
+
+        write_report(self.app, self.run)
+
+    def action_history(self) -> None:
+        from benchtui.tui.history.screen import HistoryScreen
+
+        self.app.push_screen(HistoryScreen(self._session))
+
+    def action_back(self) -> None:
+        self.app.pop_screen()
