@@ -70,7 +70,7 @@ class MeterRecorder:
         self.history = MeterHistory(frames + tuple(map(self._frame, kept)))
 
     def _frame(self, sample: Sample) -> array[float]:
-        values = [sample["t"], *map(sample.get, HOST_METERS)]
+        values: list[Any] = [sample["t"], *map(sample.get, HOST_METERS)]
         for gpu in zip(*(readings(sample, m, self._gpus) for m in GPU_METERS), strict=True):
             values += gpu
         try:

@@ -8,7 +8,7 @@ the same object, so `is` tells a screen what to redraw.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -85,7 +85,7 @@ class ProcessResult:
     expected_end: float | None = None
     exit: int | None = None
     reason: str | None = None  # process_end's
-    history: tuple[Point, ...] = ()  # about 120 at most, over the whole process
+    history: Sequence[Point] = ()  # about 130 at most, over the whole process
     series: tuple[Series, ...] = ()
     info: Mapping[str, Any] = field(default_factory=dict)  # versions, tunings, stages, notes
     checks: tuple[Check, ...] = ()  # its own; `peers` and the like are the benchmark's

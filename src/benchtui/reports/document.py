@@ -1,0 +1,124 @@
+"""The JSON report, which is also summary.json and what `compare` and --baseline read."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from benchtui.errors import InputError
+from benchtui.results.follow import judge
+from benchtui.results.recorded import Recorded, arguments, read_recorded
+from benchtui.results.summary import BenchmarkResult, Check, ProcessResult, Summary
+from benchtui.rundir.codec import encode
+from benchtui.rundir.history import find_run
+from benchtui.rundir.layout import FORMAT, read_document
+
+
+def render(summary: Summary) -> str:
+    return json.dumps(document(summary), indent=2) + "\n"
+
+
+def document(summary: Summary) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "verdict": summary.verdict,
+        "headline": summary.headline,
+        "score": summary.score,
+        "score_note": summary.score_note,
+        "suite": summary.plan.suite,
+        "nodes": [node.name for node in summary.nodes],
+        "started": summary.started,
+        "seconds": summary.seconds,
+        "end_reason": summary.end_reason,
+        "checks": [_check(check) for check in summary.checks],
+        "notes": list(summary.notes),
+        "benchmarks": [_benchmark(result) for result in summary.benchmarks],
+        "scaling": encode(summary.scaling),
+        "provenance": dict(summary.provenance),
+        "options": list(summary.plan.options),
+    }
+
+
+def load(name: str) -> dict[str, Any]:
+    """The report of a run directory, judged now, or one that was saved to a file."""
+    path = Path(name).expanduser()
+    if not path.is_file():
+        return document(judge(find_run(name)))
+    saved = read_document(path)
+    if saved is None or read_recorded(saved, name) is None:
+        raise InputError(
+            f"{name}: this is not a whole JSON report. Name a run directory, or a file that "
+            "`benchtui report --format json` wrote."
+        )
+    return saved
+
+
+def load_recorded(name: str) -> Recorded:
+    recorded = read_recorded(load(name), name)
+    assert recorded is not None
+    return recorded
+
+
+def _benchmark(result: BenchmarkResult) -> dict[str, Any]:
+    spec = result.spec
+    return {
+        "name": result.name,
+        "status": result.status,
+        "reason": result.reason,
+        "rate": result.rate,
+        "rate_per_device": result.rate_per_device,
+        "unit": result.unit,
+        "devices": result.devices,
+        "spread": result.spread,
+        "uncertainty": result.uncertainty,
+        "items_per_joule": result.items_per_joule,
+        "seconds": result.seconds,
+        "weight": spec.weight,
+        "repeat_of": spec.repeat_of,
+        "stand_in": spec.stand_in,
+        "arguments": arguments(spec),
+        "limits": {"baseline": spec.validation.baseline, "noise": spec.validation.noise},
+        "notes": list(result.notes),
+        "failure": encode(result.failure),
+        "models": encode(result.models),
+        "nodes": encode(result.nodes),
+        "series": encode(result.series),
+        "processes": [_process(process) for process in result.processes],
+        "checks": [_check(check) for check in result.checks],
+    }
+
+
+def _process(process: ProcessResult) -> dict[str, Any]:
+    spec = process.spec
+    return {
+        "id": spec.id,
+        "node": spec.node,
+        "gpus": [gpu.index for gpu in process.gpus],
+        "where": process.where,
+        "rank": spec.rank,
+        "server": spec.server,
+        "cores": list(spec.cores),
+        "status": process.status,
+        "rate": process.rate,
+        "spread": process.spread,
+        "measurements": process.measurements,
+        "loss": process.loss,
+        "wait_share": process.wait_share,
+        "exit": process.exit,
+        "reason": process.reason,
+        # A program may have put NaN here, which strict JSON readers refuse.
+        "info": json.loads(json.dumps(process.info), parse_constant=str) if process.info else {},
+    }
+
+
+def _check(check: Check) -> dict[str, Any]:
+    name, status, message, where, value, limit = check
+    return {
+        "name": name,
+        "status": status,
+        "value": value,
+        "limit": limit,
+        "where": where,
+        "message": message,
+    }

@@ -1,0 +1,81 @@
+"""The CSV report: one tidy table, in which `kind` says what a row describes."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Iterator, Mapping
+
+from benchtui.results.summary import BenchmarkResult, Check, Summary
+from benchtui.text import one_line
+
+_COLUMNS = (
+    *("benchmark", "kind", "name", "where", "status", "rate", "rate_per_device", "unit", "devices"),
+    *("spread", "uncertainty", "items_per_joule", "seconds", "value", "limit", "message"),
+)
+
+Row = Mapping[str, object]
+
+
+def render(summary: Summary) -> str:
+    out = io.StringIO()
+    writer = csv.DictWriter(out, _COLUMNS, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({key: _cell(value) for key, value in row.items()} for row in _rows(summary))
+    return out.getvalue()
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    if not isinstance(value, str):
+        return value
+    text = one_line(value)
+    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+
+
+def _rows(summary: Summary) -> Iterator[Row]:
+    for result in summary.benchmarks:
+        yield from ({"benchmark": result.name, **row} for row in _benchmark_rows(result))
+    for curve in summary.scaling:
+        for step in curve.steps:
+            row = _row("scaling", step, "benchmark rate devices")
+            yield {**row, "name": curve.name, "unit": curve.unit, "value": step.efficiency}
+    yield from map(_check_row, summary.checks)
+    yield from ({"kind": "note", "message": note} for note in summary.notes)
+    yield from ({"kind": "setup", "name": k, "message": v} for k, v in summary.provenance.items())
+    yield {"kind": "score", "value": summary.score, "message": summary.score_note}
+    yield {
+        **_row("run", summary, "seconds"),
+        "status": summary.verdict,
+        "message": summary.headline,
+    }
+
+
+def _benchmark_rows(result: BenchmarkResult) -> Iterator[Row]:
+    figures = (
+        "name status rate rate_per_device unit devices spread uncertainty items_per_joule seconds"
+    )
+    yield {**_row("benchmark", result, figures), "message": result.reason}
+    for part in (*result.models, *result.nodes):
+        row = _row(
+            "node" if part.node else "model", part, "rate rate_per_device devices uncertainty"
+        )
+        yield {**row, "name": part.model, "where": part.node, "unit": result.unit}
+    for process in result.processes:
+        row = _row("process", process, "where status rate unit spread uncertainty")
+        yield {**row, "name": process.id}
+    for series in result.series:
+        yield {
+            **_row("series", series, "name rate unit spread uncertainty"),
+            "message": series.error,
+        }
+    yield from map(_check_row, result.problems)
+    yield from ({"kind": "note", "message": note} for note in result.notes)
+
+
+def _check_row(check: Check) -> Row:
+    return {"kind": "check", **check._asdict()}
+
+
+def _row(kind: str, source: object, fields: str) -> Row:
+    return {"kind": kind, **{field: getattr(source, field) for field in fields.split()}}

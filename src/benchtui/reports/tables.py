@@ -1,0 +1,175 @@
+"""The tables and lists that the text, Markdown and HTML reports share, as plain words."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from benchtui.results.recorded import arguments
+from benchtui.results.summary import BenchmarkResult, Finding, Subtotal, Summary
+from benchtui.results.wording import finding_line, percent, rate
+from benchtui.text import count, duration, one_line
+
+
+class Table(NamedTuple):
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    figures: Sequence[bool]  # for each column: whether it is aligned to the right
+
+
+def table(title: str, header: str, rows: Iterable[Sequence[str]]) -> Table:
+    """`header` has the names between bars, with ">" before a figure's. Empty columns go."""
+    names = header.split("|")
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    kept = [at for at in range(len(names)) if any(row[at] for row in cells)]
+    return Table(
+        title,
+        [names[at].lstrip(">") for at in kept],
+        [[row[at] for at in kept] for row in cells],
+        [names[at].startswith(">") for at in kept],
+    )
+
+
+def plus_minus(share: float | None) -> str:
+    return "" if share is None else f"±{percent(share)}"
+
+
+def subtitle(summary: Summary) -> str:
+    gpus = sum(len(node.gpus) for node in summary.nodes)
+    parts = [
+        summary.provenance.get("started"),
+        summary.provenance.get("job"),
+        count(len(summary.nodes), "node"),
+        count(gpus, "GPU") if gpus else "no GPU",
+        None if summary.seconds is None else duration(summary.seconds),
+    ]
+    return one_line(" · ".join(filter(None, parts)))
+
+
+def benchmarks(summary: Summary) -> Table:
+    header = "Benchmark|Status|>Rate|>Per device|Unit|>Spread|>Devices|>Per joule|>Time|Note"
+    return table("Benchmarks", header, map(_benchmark_row, summary.benchmarks))
+
+
+def _benchmark_row(result: BenchmarkResult) -> list[str]:
+    if not result.processes or result.status == "skip":
+        return [result.name, result.status, *[""] * 7, result.reason or ""]
+    by_series = result.rate is None and result.series
+    by_model = len(result.models) > 1
+    troubles = dict.fromkeys(check.name for check in result.problems)
+    return [
+        result.name,
+        result.status,
+        "by series" if by_series else rate(result.rate),
+        "" if by_series else "by model" if by_model else rate(result.rate_per_device),
+        result.unit or "",
+        plus_minus(result.spread),
+        str(result.devices),
+        "" if result.items_per_joule is None else rate(result.items_per_joule),
+        duration(result.seconds),
+        ", ".join(troubles),
+    ]
+
+
+def series(results: Iterable[BenchmarkResult]) -> Table:
+    rows = (
+        [
+            *(result.name, row.name, rate(row.rate), row.unit or "", plus_minus(row.spread)),
+            *("" if row.loss is None else f"{row.loss:.4g}", (row.error or "")[:200]),
+        ]
+        for result in results
+        for row in result.series
+    )
+    return table("Series", "Benchmark|Series|>Rate|Unit|>Spread|>Loss|Error", rows)
+
+
+def subtotals(results: Iterable[BenchmarkResult], most_nodes: int | None = None) -> Table:
+    """Beyond `most_nodes`, a benchmark shows only its slowest nodes."""
+    rows: list[list[str]] = []
+    for result in results:
+        models = result.models if len(result.models) > 1 else ()
+        nodes = list(result.nodes) if len(result.nodes) > 1 else []
+        if not any(row.rate for row in (*models, *nodes)):
+            continue
+        hidden = 0 if most_nodes is None else len(nodes) - most_nodes
+        if hidden > 1:
+            typical = {row.model: row.rate_per_device for row in result.models}
+            nodes.sort(key=lambda row: (row.rate_per_device or 0) / (typical.get(row.model) or 1))
+            del nodes[most_nodes:]
+        rows += [_subtotal_row(result, row) for row in (*models, *nodes)]
+        if hidden > 1:
+            rows.append([result.name, f"{hidden:,} faster", *[""] * 6])
+    header = "Benchmark|Node|Model|>Devices|>Rate|>Per device|>Slowest|>Fastest"
+    return table("By node and model", header, rows)
+
+
+def _subtotal_row(result: BenchmarkResult, row: Subtotal) -> list[str]:
+    extremes = [rate(row.slowest), rate(row.fastest)] if row.devices > 1 else ["", ""]
+    rates = [rate(row.rate), rate(row.rate_per_device), *extremes]
+    return [result.name, row.node or "all", row.model, str(row.devices), *rates]
+
+
+def scaling(summary: Summary) -> Table:
+    rows = (
+        [
+            curve.name,
+            step.benchmark,
+            str(step.devices),
+            rate(step.rate, curve.unit),
+            f"{step.efficiency:.0%}",
+        ]
+        for curve in summary.scaling
+        for step in curve.steps
+    )
+    return table("Scaling", "Family|Benchmark|>Devices|>Rate|>Efficiency", rows)
+
+
+def setup(summary: Summary) -> Table:
+    return table("Set-up", "What|Value", summary.provenance.items())
+
+
+def commands(summary: Summary) -> Table:
+    ran = (r for r in summary.benchmarks if r.processes and r.spec.repeat_of is None)
+    rows = ([result.name, arguments(result.spec).get("command", "")] for result in ran)
+    return table("Commands", "Benchmark|Command", rows)
+
+
+def notes(summary: Summary) -> list[str]:
+    named = [f"{result.name}: {note}" for result in summary.benchmarks for note in result.notes]
+    return [one_line(note) for note in (*summary.notes, *named)]
+
+
+def score_line(summary: Summary) -> str:
+    return one_line(f"Score {rate(summary.score)}: {summary.score_note}")
+
+
+def finding_lines(findings: Iterable[Finding], most: int = 8) -> list[str]:
+    """A fault on each of 512 GPUs must not bury the other findings."""
+    seen: Counter[tuple[str, tuple[str, ...]]] = Counter()
+    lines = []
+    for finding in findings:
+        key = (finding.check.name, finding.benchmarks)
+        seen[key] += 1
+        if seen[key] <= most:
+            lines.append(finding_line(finding))
+    lines += [
+        f"{name}: {count(total - most, 'more place')}, which the JSON and CSV reports list"
+        for (name, _), total in seen.items()
+        if total > most
+    ]
+    return lines
+
+
+def warning_lines(summary: Summary, most: int = 8) -> list[str]:
+    return finding_lines((f for f in summary.findings if f.check.status == "warn"), most)
+
+
+def run_failure_lines(summary: Summary, most: int = 8) -> list[str]:
+    return finding_lines((Finding(c) for c in summary.checks if c.status == "fail"), most)
+
+
+def failure_lines(result: BenchmarkResult, most: int = 8) -> list[str]:
+    failed = (check for check in result.problems if check.status == "fail")
+    return finding_lines((Finding(check, (result.name,)) for check in failed), most)

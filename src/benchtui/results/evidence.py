@@ -1,0 +1,47 @@
+"""What a check is given to decide on."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from benchtui.results.deaths import Death
+from benchtui.results.rates import Contender, Rates
+from benchtui.results.recorded import Recorded
+from benchtui.results.standings import Standing
+from benchtui.results.state import ProcessLog, RunState
+from benchtui.results.tally import Estimate
+from benchtui.suite.model import Benchmark, Validation
+
+
+class JobFacts(NamedTuple):
+    """A distributed job needs its data and its sanity patterns from one rank only."""
+
+    ranks: int
+    measured: bool
+    matched: frozenset[str]
+    completed: bool  # every rank ran to its end, so what is missing will not come
+
+
+@dataclass(slots=True)
+class ProcessEvidence:
+    log: ProcessLog
+    limits: Validation
+    job: JobFacts
+    estimates: Mapping[str, Estimate]  # by series
+    measurements: int  # after warm-up
+    running: bool
+    death: Death | None
+
+
+@dataclass(slots=True)
+class BenchmarkEvidence:
+    spec: Benchmark
+    run: RunState
+    processes: Sequence[ProcessLog]
+    rates: Rates
+    standings: Mapping[Contender, Standing]  # of its places
+    pool: Sequence[Contender]  # its jobs, and those of its like in other pairings of the nodes
+    pairings_to_come: bool
+    baseline: Recorded | None

@@ -1,0 +1,144 @@
+"""The whole run, judged."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from benchtui.results.benchmark import BenchmarkJudge
+from benchtui.results.checks import baseline, metered, peers, reference
+from benchtui.results.nodes import node_faults, node_states
+from benchtui.results.process import ReadLog
+from benchtui.results.provenance import provenance
+from benchtui.results.recorded import Recorded, arguments
+from benchtui.results.scaling import scaling
+from benchtui.results.score import score
+from benchtui.results.state import RunState
+from benchtui.results.summary import BenchmarkResult, Check, Finding, NodeState, Summary, Verdict
+from benchtui.results.wording import finding_line, listed
+from benchtui.text import count, duration, one_line
+
+_ENDINGS = {
+    None: "its supervisor died, or its files are cut off",
+    "user": "stopped by the user",
+    "hangup": "its terminal hung up",
+    "job_end": "the allocation ended",
+    "slept": "the launcher was suspended",
+    "error": "the supervisor met an error",
+}
+
+
+class Judge:
+    def __init__(
+        self, run: RunState, path: str, baseline: Recorded | None, read_log: ReadLog
+    ) -> None:
+        self._run, self._path = run, path
+        self._judges = [
+            BenchmarkJudge(log, run, baseline, read_log) for log in run.benchmarks.values()
+        ]
+        self._nodes: tuple[NodeState, ...] = ()
+        self._provenance: tuple[object, dict[str, str]] = (None, {})
+        pairings: dict[object, list[BenchmarkJudge]] = {}
+        for judge in self._judges:
+            spec = judge.log.spec
+            if spec.spread.each and spec.spread.scale.endswith("_nodes"):
+                same = {**arguments(spec), "plan": (spec.spread.scale, spec.spread.strategy)}
+                judge.pairings = pairings.setdefault((*same.items(), spec.metrics), [])
+                judge.pairings.append(judge)
+
+    def summary(self, now: float) -> Summary:
+        """`now` only moves the clocks of a live run; no verdict depends on it."""
+        run = self._run
+        results = tuple(judge.result(now) for judge in self._judges)
+        statuses: Counter[str] = Counter(result.status for result in results)
+        faults = (*node_faults(run), *run.damage.values())
+        findings = _findings(faults, results)
+        verdict = _verdict(run, statuses, findings)
+        self._nodes = node_states(run, results, findings, self._nodes)
+        key = (run.live, run.started, statuses, [node.state for node in self._nodes])
+        if self._provenance[0] != key:
+            self._provenance = key, provenance(run)
+        value, score_note = score(results)
+        if run.damage:
+            value, score_note = None, "the run directory is damaged"
+        end = now if run.live else run.last_event
+        return Summary(
+            path=self._path,
+            plan=run.plan,
+            verdict=verdict,
+            headline=_headline(run, verdict, statuses, findings),
+            benchmarks=results,
+            nodes=self._nodes,
+            checks=faults,
+            findings=findings,
+            notes=() if run.live else tuple(_notes(run, results)),
+            score=value,
+            score_note=score_note,
+            scaling=scaling(results),
+            provenance=self._provenance[1],
+            started=run.started,
+            seconds=None if run.started is None else max(0.0, end - run.started),
+            end_reason=run.end_reason,
+        )
+
+
+def _findings(faults: Sequence[Check], results: Sequence[BenchmarkResult]) -> tuple[Finding, ...]:
+    found: dict[object, tuple[Check, list[str]]] = {}
+    named = [(check, result.name) for result in results for check in result.problems]
+    for check, name in [*((check, None) for check in faults), *named]:
+        # A GPU's ill health is one finding, although its readings differ between benchmarks.
+        key = (check.name, check.status, check.where, check.name == "health" or check.message)
+        _, names = found.setdefault(key, (check, []))
+        if name is not None:
+            names.append(name)
+    findings = (Finding(check, tuple(names)) for check, names in found.values())
+    return tuple(sorted(findings, key=lambda finding: finding.check.status != "fail"))
+
+
+def _verdict(run: RunState, statuses: Counter[str], findings: Sequence[Finding]) -> Verdict:
+    if run.live:
+        return "running"
+    if run.end_reason != "finished":
+        return "stopped"
+    failed = any(finding.check.status == "fail" for finding in findings)
+    return "fail" if failed or statuses["stopped"] or not statuses["pass"] else "pass"
+
+
+def _headline(
+    run: RunState, verdict: Verdict, statuses: Counter[str], findings: Sequence[Finding]
+) -> str:
+    failures = [finding for finding in findings if finding.check.status == "fail"]
+    words = {"pass": "passed", "fail": "failed", "skip": "skipped", "stopped": "not finished"}
+    words |= {"running": "running", "pending": "to come"}
+    parts = [f"{statuses[status]:,} {word}" for status, word in words.items() if statuses[status]]
+    if warnings := len(findings) - len(failures):
+        parts.append(count(warnings, "warning"))
+    tally = ", ".join(parts) or "no benchmark was selected"
+    if verdict == "stopped":
+        why = run.end_message or _ENDINGS.get(run.end_reason, run.end_reason)
+        return one_line(f"{why}; {tally}")
+    if failures:
+        more = f" (and {count(len(failures) - 1, 'more failure')})" if len(failures) > 1 else ""
+        return finding_line(failures[0]) + more
+    return f"nothing could run: {tally}" if verdict == "fail" and not statuses["pass"] else tally
+
+
+def _notes(run: RunState, results: Sequence[BenchmarkResult]) -> Iterator[str]:
+    """What the verdict does not cover."""
+    if run.slept:
+        yield f"The launcher was suspended for {duration(run.slept)}; no node is to blame for that."
+    unmade: dict[str, tuple[dict[str, None], dict[str, None]]] = {}
+    for result in results:
+        for check in result.checks if result.status in ("pass", "fail") else ():
+            if check.status == "n/a" and _missed(check):
+                names, places = unmade.setdefault(check.message, ({}, {}))
+                names[check.name] = places[check.where or result.name] = None
+    for why, (names, places) in unmade.items():
+        yield f"Could not check {listed(names)} on {listed(places, 3)}: {why}."
+
+
+def _missed(check: Check) -> bool:
+    """Whether a user would expect this check to have been made."""
+    if check.name in ("gpu_load", "gpu_mem", "health"):
+        return check.message not in (metered.NO_GPU, metered.NO_WORK)
+    return check.message.startswith((peers.ALONE, reference.UNMATCHED, baseline.UNMATCHED))

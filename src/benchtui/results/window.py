@@ -1,0 +1,156 @@
+"""Telemetry summed over one process's measured window."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from benchtui.results.history import Sample, number, readings
+
+_METERS = ("load", "mem_used", "temp", "power", "power_limit", "sm_clock", "pcie_width", "ecc")
+_USAGE = ("cpu", "read")
+
+
+class Meter:
+    __slots__ = ("count", "high", "low", "total")
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.total = 0.0
+        self.low, self.high = math.inf, -math.inf
+
+    def add(self, values: Sequence[Any]) -> None:
+        try:
+            total = sum(values, 0.0)
+        except (TypeError, OverflowError):
+            total = math.nan
+        if not math.isfinite(total):
+            values = [value for value in values if number(value) is not None]
+            total = sum(values, 0.0)
+        if values:
+            self.count += len(values)
+            self.total += total
+            self.low = min(self.low, min(values))
+            self.high = max(self.high, max(values))
+
+    @property
+    def mean(self) -> float | None:
+        # Rounded, so that the order in which a live run was summed cannot tip a check.
+        return round(self.total / self.count, 9) if self.count else None
+
+
+class Batch:
+    """Samples read together, turned into columns once for all the windows that want them."""
+
+    def __init__(self, samples: list[Sample], offsets: list[int], gpus: int) -> None:
+        self.samples = samples
+        self.offsets = offsets  # where each line starts in the file, then where the last ends
+        self.times: list[float] = [sample["t"] for sample in samples]
+        self._gpus = gpus
+        self._arrays: list[Sample] = [
+            s["gpus"] if type(s.get("gpus")) is dict else {} for s in samples
+        ]
+        self._columns: dict[str, list[tuple[Any, ...]]] = {}
+
+    def columns(self, meter: str) -> list[tuple[Any, ...]]:
+        """For each GPU, its value in each sample; nothing at all if no sample has this meter."""
+        if meter not in self._columns:
+            rows: list[Any] = [arrays.get(meter) for arrays in self._arrays]
+            if not any(rows):
+                rows = []
+            elif set(map(type, rows)) != {list} or set(map(len, rows)) != {self._gpus}:
+                rows = [readings(sample, meter, self._gpus) for sample in self.samples]
+            self._columns[meter] = list(zip(*rows, strict=True))
+        return self._columns[meter]
+
+
+class GpuWindow:
+    def __init__(self) -> None:
+        self.samples = 0
+        self.meters = {name: Meter() for name in _METERS}
+        self.reasons: Counter[int] = Counter()  # samples for each bit mask
+        self.foreign: tuple[float, str] | None = None  # the largest: its MiB and who it is
+        self.error: str | None = None
+
+    def add(self, batch: Batch, position: int, part: slice) -> None:
+        self.samples += part.stop - part.start
+        for name, meter in self.meters.items():
+            if columns := batch.columns(name):
+                meter.add(columns[position][part])
+        if columns := batch.columns("reasons"):
+            self.reasons.update([mask for mask in columns[position][part] if type(mask) is int])
+        if columns := batch.columns("error"):
+            self.error = self.error or next(map(str, filter(None, columns[position][part])), None)
+        if columns := batch.columns("foreign"):
+            for others in filter(None, columns[position][part]):
+                self._take_foreign(others)
+
+    def _take_foreign(self, others: object) -> None:
+        for other in others if isinstance(others, list) else ():
+            match other:
+                case [pid, memory, name]:
+                    found = (number(memory) or 0.0, f"{name}, pid {pid}" if name else f"pid {pid}")
+                    self.foreign = max(found, self.foreign or found)
+
+    def share(self, bits: int) -> float:
+        """The share of the samples in which one of these clock event reasons was set."""
+        hits = sum(samples for mask, samples in self.reasons.items() if mask & bits)
+        return hits / self.samples if hits else 0.0
+
+
+class Window:
+    """A sample belongs here only once a later record has arrived, which may take hours.
+
+    So no sample waits in memory: the window remembers a place in the telemetry file, and the
+    follower reads from there again when the window has grown.
+    """
+
+    def __init__(self, process_id: str, positions: Sequence[int], origin: int) -> None:
+        self._id = process_id
+        self._positions = positions
+        self._origin = origin
+        self.start: float | None = None
+        self.end = -math.inf
+        self._clear()
+
+    def _clear(self) -> None:
+        self.offset = self._origin
+        self.gpus = [GpuWindow() for _ in self._positions]
+        self.host_cpu = Meter()
+        self.usage = {name: Meter() for name in _USAGE}
+        self._next = self._summed = -math.inf  # the times of the samples on each side of `offset`
+
+    def aim(self, start: float, end: float) -> None:
+        if self.start is not None and (start != self.start or end < self._summed):
+            self._clear()
+        self.start, self.end = start, end
+
+    @property
+    def open(self) -> bool:
+        """Whether the sample at `offset` may belong here."""
+        return self.start is not None and self._next <= self.end
+
+    def take(self, batch: Batch) -> bool:
+        """Sum what belongs here. True if anything did."""
+        if self.start is None or not self.open or self.offset >= batch.offsets[-1]:
+            return False
+        first = bisect_left(batch.offsets, self.offset)
+        stop = bisect_right(batch.times, self.end, first)
+        part = slice(bisect_left(batch.times, self.start, first, stop), stop)
+        self.offset = batch.offsets[stop]
+        if stop < len(batch.times):
+            self._next = batch.times[stop]
+        if part.start == stop:
+            return False
+        self._summed = batch.times[stop - 1]
+        for position, gpu in zip(self._positions, self.gpus, strict=True):
+            gpu.add(batch, position, part)
+        samples = batch.samples[part]
+        self.host_cpu.add([sample.get("cpu") for sample in samples])
+        own = [s["procs"].get(self._id) for s in samples if type(s.get("procs")) is dict]
+        for name, meter in self.usage.items():
+            meter.add([tree.get(name) for tree in own if type(tree) is dict])
+        return True
