@@ -1,0 +1,174 @@
+"""The page, from the verdict down to the set-up."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from benchtui.reports import tables
+from benchtui.reports.page import plots
+from benchtui.reports.page.gpu_map import gpu_map
+from benchtui.reports.page.markup import Content, Markup, badge, tag
+from benchtui.reports.tables import Table
+from benchtui.results.recorded import arguments
+from benchtui.results.summary import SEVERITY, BenchmarkResult, Check, Summary
+from benchtui.results.wording import rate
+from benchtui.text import duration
+
+_HEAD = Markup(
+    '<meta charset="utf-8">'
+    '<meta name="viewport" content="width=device-width, initial-scale=1">'
+    '<meta http-equiv="Content-Security-Policy" '
+    "content=\"default-src 'none'; style-src 'unsafe-inline'\">"
+)
+_MOST = 32
+_OPEN_ROWS = 16
+
+
+def render(summary: Summary) -> str:
+    style = Markup(Path(__file__).with_name("style.css").read_text(encoding="utf-8"))
+    title = f"{summary.verdict.upper()} · {summary.plan.suite} · benchtui"
+    ran = [result for result in summary.benchmarks if result.checks]
+    failures = [
+        _list("fail", tables.run_failure_lines(summary, _MOST)),
+        *(_failure(result) for result in summary.benchmarks if result.failing),
+    ]
+    body = tag(
+        "main",
+        _top(summary),
+        _section("Failures", *failures),
+        _section("Warnings", _list("warn", tables.warning_lines(summary, _MOST))),
+        _section("Benchmarks", _table(tables.benchmarks(summary)), _list("note", summary.notes)),
+        gpu_map(summary),
+        _section(
+            "Scaling",
+            _charts(map(plots.scaling_chart, summary.scaling)),
+            _table(tables.scaling(summary)),
+        ),
+        _section("Telemetry", _charts(plots.telemetry_charts(summary), "div.charts.small")),
+        _section("Each benchmark", *map(_benchmark, ran)),
+        _section(
+            "Set-up",
+            tag("dl", [(tag("dt", k), tag("dd", v)) for k, v in summary.provenance.items()]),
+        ),
+    )
+    head = tag("head", _HEAD, tag("title", title), tag("style", style))
+    return f"<!DOCTYPE html>\n{tag('html', head, tag('body', body), lang='en')}\n"
+
+
+def _top(summary: Summary) -> Markup:
+    statuses = Counter(result.status for result in summary.benchmarks)
+    gpus = [gpu for node in summary.nodes for gpu in node.gpus]
+    devices = [gpu.status for gpu in gpus] or [node.status for node in summary.nodes]
+    models = dict.fromkeys(gpu.gpu.name for gpu in gpus if gpu.gpu.name)
+    others = ", ".join(f"{n:,} {status}" for status, n in statuses.items() if status != "pass")
+    tiles = [
+        ("Score", rate(summary.score), summary.score_note),
+        ("Benchmarks passed", f"{statuses['pass']:,} of {len(summary.benchmarks):,}", others),
+        (
+            "GPUs with a failure" if gpus else "Nodes with a failure",
+            f"{devices.count('fail'):,} of {len(devices):,}",
+            ", ".join(models),
+        ),
+        ("Wall time", duration(summary.seconds), summary.provenance.get("nodes", "")),
+    ]
+    return tag(
+        "header",
+        tag("p.brand", "benchtui report"),
+        tag("h1", summary.plan.suite),
+        tag("p.quiet", tables.subtitle(summary)),
+        tag(f"div.verdict.{summary.verdict}", badge(summary.verdict), tag("p", summary.headline)),
+        tag(
+            "div.tiles",
+            [
+                tag("div", tag("small", name), tag("b", value), tag("span", note))
+                for name, value, note in tiles
+            ],
+        ),
+    )
+
+
+def _failure(result: BenchmarkResult) -> Markup:
+    parts: list[Content] = [_list("fail", tables.failure_lines(result, _MOST))]
+    if failure := result.failure:
+        if failure.hint:
+            parts.append(tag("p", tag("b", "Hint: "), failure.hint))
+        if failure.log:
+            parts.append(tag("p.quiet", f"The log of {failure.process} ends:"))
+            parts.append(tag("pre", "\n".join(failure.log)))
+        parts += [tag("p.quiet", "Rerun with:"), tag("pre", failure.rerun)]
+    return tag("div.card", parts)
+
+
+def _benchmark(result: BenchmarkResult) -> Markup:
+    figure = "" if result.rate is None else rate(result.rate, result.unit)
+    return tag(
+        "div.card",
+        tag("h3", badge(result.status), result.name, tag("span.quiet", figure)),
+        tag("pre", arguments(result.spec).get("command")),
+        _list("note", result.notes),
+        _charts(plots.benchmark_charts(result)),
+        _folded(_unnamed(tables.series([result]))),
+        _folded(_unnamed(tables.subtotals([result]))),
+        _folded(_checks(result.checks), unfold=False),
+    )
+
+
+def _checks(checks: Iterable[Check]) -> Table:
+    by_name: dict[str, list[Check]] = {}
+    for check in checks:
+        by_name.setdefault(check.name, []).append(check)
+    rows = []
+    for name, own in by_name.items():
+        worst = max(own, key=lambda check: SEVERITY[check.status])
+        places = Counter(check.status for check in own)
+        tally = ", ".join(f"{number:,} {status}" for status, number in places.items())
+        example = ": ".join(filter(None, [worst.where, worst.message]))
+        rows.append([name, worst.status, tally, example])
+    return tables.table("Checks", "Check|Status|Places|For example", rows)
+
+
+def _unnamed(table: Table) -> Table:
+    """Without the benchmark's name, which the card already has."""
+    return Table(table.title, table.header[1:], [row[1:] for row in table.rows], table.figures[1:])
+
+
+def _folded(table: Table, unfold: bool = True) -> Markup | None:
+    if not table.rows:
+        return None
+    opened = "" if unfold and len(table.rows) <= _OPEN_ROWS else None
+    return tag("details", tag("summary", table.title), _table(table), open=opened)
+
+
+def _table(table: Table) -> Markup | None:
+    if not table.rows:
+        return None
+    kinds = [".figure" if right else "" for right in table.figures]
+    head = tag(
+        "tr", [tag(f"th{kind}", name) for kind, name in zip(kinds, table.header, strict=True)]
+    )
+    rows = (
+        tag(
+            "tr",
+            [
+                tag(f"td{kind}", badge(cell) if name == "Status" else cell)
+                for kind, name, cell in zip(kinds, table.header, row, strict=True)
+            ],
+        )
+        for row in table.rows
+    )
+    return tag("div.scroll", tag("table", tag("thead", head), tag("tbody", rows)))
+
+
+def _list(kind: str, lines: Sequence[str]) -> Markup | None:
+    return tag(f"ul.{kind}", [tag("li", line) for line in lines]) if lines else None
+
+
+def _charts(charts: Iterable[Markup | None], element: str = "div.charts") -> Markup | None:
+    drawn = [chart for chart in charts if chart]
+    return tag(element, drawn) if drawn else None
+
+
+def _section(title: str, *content: Markup | None) -> Markup | None:
+    return tag("section", tag("h2", title), content) if any(content) else None
