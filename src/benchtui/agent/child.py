@@ -39,13 +39,13 @@ class Child:
         self._oom_kills = tree.oom_kills()
         self._stopped = False
         self._read = self._released = 0
+        os.makedirs(f"{folder}/output")
         cwd = order["cwd"] or folder
         if not os.path.isdir(cwd):
             raise OSError(
                 f"the working directory {cwd} does not exist on this node. "
                 "benchtui does not copy your files: put them there, or on a shared file system"
             )
-        os.makedirs(f"{folder}/output")
         self._metrics = os.open(self.metrics_path, os.O_RDWR | os.O_CREAT, 0o600)
         (output, output_end), (data, data_end) = os.pipe(), os.pipe()
         self.pipes: dict[int, Callable[[bytes], None]] = {

@@ -9,7 +9,7 @@ HEAD_BYTES = 8 * 2**20
 TAIL_BYTES = 2 * 2**20
 LINE_BYTES = 2**20
 
-# milabench's stdout mode hides records in sequences that terminals ignore: hex, with :;<=>? for a-f.
+# milabench's stdout mode hides records in escape sequences: hex, with :;<=>? for a-f.
 _HIDDEN = re.compile(rb"\x1b\[((?:[0-?]{2})+)z")
 _UNFINISHED = re.compile(rb"\x1b(?:\[[0-?]*)?\Z")
 _TO_HEX = bytes.maketrans(b":;<=>?", b"abcdef")

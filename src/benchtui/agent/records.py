@@ -29,7 +29,7 @@ def is_measurement(record: Record) -> bool:
 
 
 def from_line(line: bytes) -> Record:
-    """A JSON line, ours or milabench's. Empty if it tells nothing; ValueError says what is wrong."""
+    """A JSON line, ours or milabench's. Empty if it tells nothing; ValueError if it is bad."""
     try:
         record = _decode(line.decode(errors="replace"))
     except (ValueError, RecursionError):

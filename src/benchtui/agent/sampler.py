@@ -59,7 +59,7 @@ class Sampler:
     def __init__(self, meters: Sequence[Meter | None], post: Send) -> None:
         self._post = post
         self._done: SimpleQueue[None] = SimpleQueue()
-        self._readers = [meter and _Reader(meter, self._done) for meter in meters]
+        self._readers = [_Reader(meter, self._done) if meter else None for meter in meters]
         self._trees: dict[str, int] = {}
         self._usage: dict[str, tuple[float, float, float]] = {}
         self._walked_at = 0.0

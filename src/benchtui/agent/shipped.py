@@ -9,11 +9,11 @@ from benchtui.agent.protocol import Message
 
 
 class Shipped:
-    def __init__(self, folder: str, workloads: Message | None) -> None:
+    def __init__(self, folder: str, workloads: Message) -> None:
         """`workloads` has the launcher's folder, and a checksum for each file in it."""
         self._folder = folder
         self._theirs: str | None = None
-        if workloads and not _same(workloads["root"], workloads["checksums"]):
+        if not _same(workloads["root"], workloads["checksums"]):
             self._theirs = workloads["root"] + "/"
 
     @property

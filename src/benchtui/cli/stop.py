@@ -29,8 +29,8 @@ def command(run: str | None) -> None:
     while is_alive(found):
         if time.monotonic() > deadline:
             click.echo(
-                f"{name} has not stopped in {_PATIENCE_SECONDS} s. Its supervisor may be suspended; "
-                "the first line of events.jsonl has its host and pid.",
+                f"{name} has not stopped in {_PATIENCE_SECONDS} s. It may be suspended; "
+                "the first line of events.jsonl has its supervisor's host and pid.",
                 err=True,
             )
             sys.exit(1)

@@ -24,7 +24,8 @@ from benchtui.rundir.writer import document
 Tie = Literal["parent", "terminal", "none"]
 
 # Not `-m`, which would let a user's own select.py or random.py hide the standard library's.
-_ENTRY = "import sys; sys.path[:] = filter(None, sys.path); import benchtui.launch.supervise as s; s.main()"
+_ENTRY = """import sys; sys.path[:] = filter(None, sys.path)
+from benchtui.launch.supervise import main; main()"""
 
 
 def start(plan: Plan, *, out: str | None, baseline: str | None, tie: Tie) -> RunDir:

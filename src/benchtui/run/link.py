@@ -113,7 +113,7 @@ class Link:
             "cores": self.node.cores,
             "job_gpus": self.node.job_gpus,
             "picked_gpus": self.node.picked_gpus,
-            "workloads": files and {"root": environment.workloads, "checksums": checksums},
+            "workloads": {"root": environment.workloads, "checksums": checksums},
         }
         self._channel.write(bootstrap.second_stage(await self._expect("python"), settings))
         hello = await self._expect("hello")

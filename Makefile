@@ -1,0 +1,43 @@
+# PYTHON is the interpreter that the virtual environment is made from; ARGS go to the command.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: run test install install-small lint screenshots bench
+
+run: install
+	@$(BIN)/benchtui $(ARGS)
+
+test: $(VENV)/.dev
+	VENV=$(VENV) tests/run -n 3 --dist loadgroup $(ARGS)
+
+install: $(VENV)/.installed
+
+# Without torch: workloads then run through --python or --setup.
+install-small: | $(BIN)/pip
+	$(BIN)/pip install -r requirements-launcher.txt
+	$(BIN)/pip install --no-deps -e .
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/shellcheck .ci/run tests/run
+
+screenshots: $(VENV)/.dev
+	$(BIN)/python screenshots/make.py
+
+bench: $(VENV)/.dev
+	$(BIN)/python -m perf.bench $(ARGS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -e .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -e '.[dev]'
+	touch $@ $(VENV)/.installed

@@ -1,0 +1,49 @@
+import pytest
+
+from benchtui import __version__
+from tests.driving import benchtui, summary, write_suite
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([], "use `benchtui run`"),
+        (["rnu"], 'Did you mean "run"?'),
+        (["run", "-c", "absent.yaml"], "absent.yaml"),
+        (["run", "--select", "god"], 'Did you mean "good"?'),
+        (["run", "--select", ""], "--select is empty"),
+        (["run", "--nodes", "n[1-"], "brackets do not pair up"),
+        (["run", "--gpus", "all"], "like 0,1"),
+        (["run", "--wrap", "'open"], "No closing quotation"),
+        (["run", "--out", "."], "not empty"),
+        (["run", "--out", "/proc/nowhere"], "cannot write the run directory"),
+        (["run", "--baseline", "absent"], "absent"),
+        (["run", "--"], "A command must follow"),
+        (["attach"], "no run yet"),
+        (["stop", "."], "not a run directory"),
+    ],
+)
+def test_bad_input_gets_one_message_and_exit_code_2(tmp_path, arguments, words):
+    write_suite(tmp_path, good={"command": "true", "metrics": "none"})
+    result = benchtui(*arguments, cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert words in result.stderr
+    assert not (tmp_path / "runs").exists()
+
+
+def test_options_may_come_before_the_command_and_a_program_after_two_dashes(tmp_path):
+    arguments = ("--out=out", "run", "--pattern", r"(?P<rate>\d+)", "--", "echo", "--help", "42")
+    assert benchtui(*arguments, cwd=tmp_path).returncode == 0
+    assert summary(tmp_path / "out")["benchmarks"][0]["rate"] == 42
+
+
+def test_version(tmp_path):
+    assert benchtui("--version", cwd=tmp_path).stdout == f"benchtui {__version__}\n"
+
+
+@pytest.mark.parametrize(("typed", "offered"), [("re", "report"), ("run --via s", "srun")])
+def test_the_shell_completes_commands_and_values(tmp_path, monkeypatch, typed, offered):
+    monkeypatch.setenv("_BENCHTUI_COMPLETE", "bash_complete")
+    monkeypatch.setenv("COMP_WORDS", f"benchtui {typed}")
+    monkeypatch.setenv("COMP_CWORD", str(len(typed.split())))
+    assert f"plain,{offered}" in benchtui(cwd=tmp_path).stdout.splitlines()
