@@ -5,18 +5,17 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from benchtui.cluster.hostlist import expand
+from benchtui.cluster.hostlist import MAX_HOSTS, expand
 from benchtui.cluster.model import Node, SystemFile
 from benchtui.errors import InputError
 from benchtui.suite.interpolate import Interpolator
 from benchtui.suite.keys import SETUP, WRAP
-from benchtui.suite.kinds import Invalid, Key, Section, Unread, Word, read
+from benchtui.suite.kinds import DIALECT, Invalid, Key, Schema, Section, Unread, Word, read
 from benchtui.suite.merge import listed
 from benchtui.suite.scalars import BOOLEAN, PATH, TEXT, choice, integer
 from benchtui.suite.tree import Items, Problems, Scalar, Table, Value, quoted, to_data
 from benchtui.suite.yamlfile import read_table
 
-MAX_HOSTS = 100_000
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 # milabench's own, which mean nothing here.
 _TOLERATED = ("docker", "docker_image", "options", "gpu", "self", "hostname", "local", "aliaslist")
@@ -35,7 +34,7 @@ _SHARED = {
     "user": Key(_HOST, "The SSH user."),
     "sshport": Key(_PORT, "The SSH port."),
     "sshkey": Key(PATH, "The private key's file."),
-    "via": Key(choice("transport", "local", "ssh", "srun"), "How the node is reached."),
+    "via": Key(choice("transport", "local", "ssh"), "How it is reached, outside a Slurm job."),
     "python": Key(TEXT, "The Python that runs the benchmarks."),
     "setup": SETUP,
     "wrap": WRAP,
@@ -66,6 +65,16 @@ SYSTEM = Section(
     extras=True,
     synonyms={"hosts": "nodes", "port": "sshport", **_SYNONYMS},
 )
+
+
+def system_schema() -> Schema:
+    return {
+        "$schema": DIALECT,
+        "title": "benchtui system file",
+        "type": "object",
+        "properties": {"system": SYSTEM.schema()},
+        "required": ["system"],
+    }
 
 
 def load_system(path: str) -> SystemFile:
@@ -134,6 +143,9 @@ def _hosts(own: dict[str, Any], item: Value) -> list[tuple[str, str]]:
         if isinstance(item, Items) or (isinstance(item, Table) and item.get("name")):
             return []  # already reported
         raise Invalid("a node needs a `name` or an `ip`")
+    host = own.get("ip") or own["name"]
+    if "@" in host or host.count(":") == 1:
+        raise Invalid(f"{quoted(host)} is more than a host. Use the keys `user` and `sshport`.")
     names = _expanded(own.get("name") or own["ip"])
     addresses = _expanded(own["ip"]) if "ip" in own else names
     if len(names) != len(addresses):
@@ -158,7 +170,14 @@ def _node(
         user=both.get("user"),
         port=port,
         key=os.path.join(folder, both["sshkey"]) if "sshkey" in both else None,
-        python=os.path.expanduser(both["python"]) if "python" in both else None,
+        python=_python(both.get("python"), folder),
         setup=(*shared.get("setup", ()), *own.get("setup", ())),
         wrap=both.get("wrap", ()),
     )
+
+
+def _python(written: str | None, folder: str) -> str | None:
+    """A bare name is looked up on the node, and ~ is the home folder there."""
+    if written and "/" in written and not written.startswith("~"):
+        return os.path.normpath(os.path.join(folder, written))
+    return written or None

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from benchtui.suite.expression import BadExpression, evaluate
 from benchtui.suite.kinds import Invalid, split_words
 from benchtui.suite.matrix import Switch
-from benchtui.suite.merge import appended, listed
+from benchtui.suite.merge import is_mapping, listed
 from benchtui.suite.placeholders import NODE_NAMES, substitute
 from benchtui.suite.scalars import home, text
-from benchtui.suite.tree import Problems, Scalar, Table, Value, describe, quoted
+from benchtui.suite.tree import Items, Problems, Scalar, Table, Value, describe, quoted
 
 _CALL = re.compile(r"([^=]*=)?(auto|auto_batch|expr)\((.*)\)")
 _EXPONENT = re.compile(r"[-+]?[0-9]+\.[0-9]*[eE][-+][0-9]{1,2}")
@@ -27,9 +27,11 @@ class ArgvReader:
     problems: Problems
 
     def read(self, argv: Value, key: str) -> list[str]:
-        if isinstance(argv, Table) and appended(argv) is None:
+        if is_mapping(argv):
             return self._flags(argv, key)
-        words = []
+        if isinstance(argv, Scalar) and argv.plain and re.match(r"--?[\w-]+:\S", argv.text):
+            self.problems.add(argv.place, key, f"put a space after the colon in {describe(argv)}")
+        words: list[str] = []
         for item in listed(argv):
             try:
                 parts = split_words(argv.text) if isinstance(argv, Scalar) else [_word(item)]
@@ -43,34 +45,13 @@ class ArgvReader:
         words: list[str] = []
         for flag, value in argv.items.items():
             try:
-                found = [self._final(word) for word in self._flag(flag, value)]
+                found = [self._final(word) for word in _flag(flag, value, self.milabench)]
             except Invalid as error:
                 self.problems.add(value.place, f"{key}.{flag}", str(error))
                 continue
             alone = len(found) == 1 and not flag.startswith("-")
             (positional if alone else words).extend(found)
         return positional + words
-
-    def _flag(self, flag: str, value: Value) -> list[str]:
-        if flag.startswith(("–", "—", "−")):
-            raise Invalid("this starts with a typographic dash. Type - or -- instead.")
-        if isinstance(value, Table) and appended(value) is None:
-            raise Invalid("expected a value, but found a mapping. Quote it if it is JSON.")
-        if not isinstance(value, Scalar):
-            items = [_word(item) for item in listed(value)]
-            return items if flag == "--" else [flag, ",".join(items)]
-        truth = value.truth
-        if value.null or (truth is False and isinstance(value, Switch)):
-            return []
-        if truth and (self.milabench or value.text.lower() == "true"):
-            return [flag]
-        if truth is not None:
-            meaning = "true for the flag alone" if truth else "null to leave the flag out"
-            word = value.text
-            raise Invalid(f'{word} is ambiguous. Write {meaning}, or "{word}" to pass that word.')
-        if self.milabench and value.plain and _EXPONENT.fullmatch(value.text):
-            return [flag, str(float(value.text))]
-        return [value.text] if flag == "--" else [flag, value.text]
 
     def _final(self, word: str) -> str:
         word = home(substitute(text(word), self.values))
@@ -84,6 +65,47 @@ class ArgvReader:
                 raise Invalid(f"{quoted(word)} needs two values, as in auto({{n_worker}}, 8)")
             inner = choices[0] if self.cpu_auto else choices[1]
         return prefix + _calculate(inner.strip())
+
+
+def _flag(flag: str, value: Value, milabench: bool = False) -> list[str]:
+    if flag.startswith(("–", "—", "−")):
+        raise Invalid("this starts with a typographic dash. Type - or -- instead.")
+    if is_mapping(value):
+        raise Invalid("expected a value, but found a mapping. Quote it if it is JSON.")
+    if not isinstance(value, Scalar):
+        items = [_word(item) for item in listed(value)]
+        return items if flag == "--" else [flag, ",".join(items)]
+    truth = value.truth
+    if value.null or (truth is False and isinstance(value, Switch)):
+        return []
+    if truth and (milabench or value.text.lower() == "true"):
+        return [flag]
+    if truth is not None:
+        meaning = "true for the flag alone" if truth else "null to leave the flag out"
+        word = value.text
+        raise Invalid(f'{word} is ambiguous. Write {meaning}, or "{word}" to pass that word.')
+    if milabench and value.plain and _EXPONENT.fullmatch(value.text):
+        return [flag, str(float(value.text))]
+    return [value.text] if flag == "--" else [flag, value.text]
+
+
+def with_flag(argv: Value, flag: str, value: Value) -> Items:
+    """Set one flag where argv is not a mapping: in its place if it is there, else at the end."""
+    old = split_words(argv.text) if isinstance(argv, Scalar) else [*map(_word, listed(argv))]
+    new = _flag(flag, value)
+    words: list[str] = []
+    found = False
+    while old:
+        word = old.pop(0)
+        if word == flag:
+            if len(new) != 1 and old and not re.match(r"--?[^\d.]", old[0]):
+                del old[0]  # its value
+            words, found = words + new, True
+        elif word.startswith(f"{flag}="):
+            words, found = words + ["=".join(new)] * bool(new), True
+        else:
+            words.append(word)
+    return Items([Scalar(w, value.place) for w in (words if found else words + new)], value.place)
 
 
 def _calculate(expression: str) -> str:

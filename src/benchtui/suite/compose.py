@@ -18,6 +18,7 @@ from benchtui.suite.merge import nest
 from benchtui.suite.tree import (
     MAX_DEPTH,
     MAX_VALUES,
+    TOO_DEEP,
     Deletion,
     Items,
     Place,
@@ -34,7 +35,7 @@ _TAGS = {"!", "!delete", "!expand-dot"} | {
     _CORE + name for name in ("str", "int", "float", "bool", "null", "map", "seq")
 }
 _INVISIBLE = re.compile("[\u00a0\u2000-\u200b\u202f\u2060\u3000\ufeff]")
-_TOO_DEEP = f"nested more than {MAX_DEPTH} deep, which is the limit"
+_MISPLACED = re.compile(f"(^-?|:){_INVISIBLE.pattern}|{_INVISIBLE.pattern}($|[-#])")
 
 
 @dataclass(slots=True)
@@ -110,8 +111,19 @@ class _Composer:
             hint = did_you_mean(tag, ("!delete", "!expand-dot")) or " If it is text, quote it."
             self.problems.add(self.place(event), self.path(), f"unknown tag {quoted(tag)}.{hint}")
 
+    def check_pasted(self, value: Scalar) -> None:
+        """Word processors and web pages swap in characters that YAML takes for text."""
+        if re.fullmatch("[“„‘][^“”‘’]*[“”’]", value.text):
+            message = f"{value.text[:80]} has typographic quotes. Type straight ones."
+            self.problems.add(value.place, self.path(), message)
+        elif _MISPLACED.search(value.text):
+            message = f"{quoted(value.text)} has a no-break or invisible space. Use plain spaces."
+            self.problems.add(value.place, self.path(), message)
+
     def scalar(self, event: Any, top: _Open | None) -> Scalar:
         value = Scalar(event.value, self.place(event, top), not event.style)
+        if value.plain and not value.text.isascii():
+            self.check_pasted(value)
         if event.tag:
             self.check_tag(event)
             value.plain = event.tag not in ("!", _CORE + "str")
@@ -132,7 +144,7 @@ class _Composer:
     def start(self, event: Any, top: _Open | None, items: Any) -> None:
         place = self.place(event, top)
         if len(self.open) >= MAX_DEPTH:
-            self.problems.stop(place, self.path().partition(".")[0], _TOO_DEEP)
+            self.problems.stop(place, self.path().partition(".")[0], TOO_DEEP)
         if event.tag:
             self.check_tag(event)
         self.open.append(_Open(event, place, items))
@@ -165,7 +177,7 @@ class _Composer:
             return table
         top.height += max((key.count(".") for key in table.items), default=0)
         if len(self.open) + top.height >= MAX_DEPTH:
-            self.problems.stop(top.place, self.path(), _TOO_DEEP)
+            self.problems.stop(top.place, self.path(), TOO_DEEP)
         return nest(table, self.path(), self.problems)
 
     def alias(self, event: Any) -> tuple[Value, int]:
@@ -176,7 +188,7 @@ class _Composer:
             hint = did_you_mean(name, self.anchors) or " Quote text that starts with *."
             self.problems.stop(place, self.path(), f"no anchor &{name} comes before this.{hint}")
         if len(self.open) + self.anchors[name][1] > MAX_DEPTH:
-            self.problems.stop(place, self.path(), _TOO_DEEP)
+            self.problems.stop(place, self.path(), TOO_DEEP)
         return self.anchors[name]
 
     def put(self, top: _Open, value: Value, height: int) -> None:
@@ -199,6 +211,9 @@ class _Composer:
             first = top.items[key].place.line
             message = f"duplicate key, also on line {first}. Merge the two, or rename one."
             self.problems.add(self.place(top.key), self.path(), message)
+        elif not key.isascii() and key[0] in "“„‘" and not top.key.style:
+            self.check_pasted(Scalar(key, value.place))
+            top.items[key] = value
         elif not key.isascii() and (found := _INVISIBLE.search(key)):
             message = f"an invisible character (U+{ord(found[0]):04X}). Use plain spaces."
             self.problems.stop(self.place(top.key), self.path(), message)

@@ -10,7 +10,7 @@ from benchtui.suite.milabench_env import folders
 from benchtui.suite.tree import Place, Table, from_data
 
 _DEVICES = {"rocm": "cuda"}
-_COLLECTIVES = {"cuda": "nccl", "rocm": "nccl", "xpu": "ccl", "hpu": "hccl", "cpu": "gloo"}
+_COLLECTIVES = {"cuda": "nccl", "rocm": "rccl", "xpu": "ccl", "hpu": "hccl", "cpu": "gloo"}
 
 
 class Context:

@@ -75,7 +75,9 @@ class Definitions:
             raise Invalid(f"{quoted(written)} is a file. Name its folder, or use `command`.")
         if "/" not in written and (meant := closest(written, self.workloads, 0.7)):
             raise Invalid(f'no workload or folder is {quoted(written)}. Did you mean "{meant}"?')
-        reason = f"the folder {written} is missing, and no built-in workload stands in for it"
+        reason = f"the folder {written} is missing, and no workload stands in for it"
+        if "/" not in written:
+            reason = f"{written} is not a folder, nor one of {', '.join(self.workloads)}"
         return Program(folder=paths[0], milabench=True, skip=reason)
 
     def _builtin(self, name: str) -> Program:

@@ -37,6 +37,8 @@ def _with_jobs(written: dict[str, Table], problems: Problems) -> Iterator[Case]:
     for name, entry in written.items():
         if entry.get("matrix") and entry.get("job"):
             yield from job_cases(name, entry, problems)
+        elif isinstance(job := entry.get("job"), Table):
+            problems.add(job.place, f"{name}.job", "needs a `matrix` beside it")
         else:
             yield Case(name, entry)
 

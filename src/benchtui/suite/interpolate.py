@@ -25,11 +25,9 @@ from benchtui.suite.tree import (
 
 Path = tuple[str, ...]  # an entry's name, then keys and list indices
 
-# A shell reads these, so ${...} in them is the shell's.
-_UNTOUCHED = ("command", "setup", "env")
 _MAX_TEXT = 1_000_000
 _OPENING = re.compile(r"(\\*)\$\{")
-_DEFAULT = re.compile(r"\s*(\w[\w.-]*)\s*:(.*)", re.DOTALL)
+_RESOLVER = re.compile(r"\s*(\w[\w.-]*)\s*:(.*)", re.DOTALL)
 
 
 class _Missing(Exception):
@@ -64,7 +62,7 @@ class Interpolator:
         return resolved
 
     def _value(self, value: Value, path: Path) -> Value:
-        if not value.braces or (len(path) > 1 and path[1] in _UNTOUCHED):
+        if not value.braces or _for_the_shell(path):
             return value
         if isinstance(value, Scalar) and "${" not in value.text:
             return value
@@ -135,7 +133,7 @@ class Interpolator:
         return value.text
 
     def _expression(self, at: Scalar, text: str, path: Path) -> Value:
-        call = _DEFAULT.fullmatch(text)
+        call = _RESOLVER.fullmatch(text)
         if not call:
             return self._lookup(self._word(at, text, path), path)
         if call[1] == "oc.decode":
@@ -191,6 +189,11 @@ class Interpolator:
                 raise _Missing(f"${{{reference}}} refers to no key.{hint}")
             value = children[key]
         return self._value(value, (name, *keys))
+
+
+def _for_the_shell(path: Path) -> bool:
+    key = path[3:4] if path[:2] == ("system", "nodes") else path[1:2]
+    return key in (("command",), ("setup",), ("env",))
 
 
 def _children(value: Value) -> dict[str, Value]:

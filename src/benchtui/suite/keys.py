@@ -8,10 +8,12 @@ from typing import Any
 from benchtui.errors import did_you_mean
 from benchtui.suite.checks import VALIDATION
 from benchtui.suite.kinds import (
+    DIALECT,
     Invalid,
     Key,
     Many,
     Named,
+    Schema,
     Section,
     Switchable,
     Unread,
@@ -179,3 +181,18 @@ ENTRY = Section(
         **{key: f"plan.{key}" for key in PLAN.keys},
     },
 )
+
+
+def suite_schema() -> Schema:
+    entry = {"anyOf": [{"$ref": "#/definitions/entry"}, {"type": "null"}]}
+    include = {"description": "Files to read first, relative to this one.", **Many(PATH).schema()}
+    return {
+        "$schema": DIALECT,
+        "title": "benchtui suite",
+        "type": "object",
+        "properties": {"include": include},
+        # A name that starts with _ may hold a bare value for aliases.
+        "patternProperties": {"^[_$]": {"anyOf": [entry, {"not": {"type": "object"}}]}},
+        "additionalProperties": entry,
+        "definitions": {"entry": ENTRY.schema()},
+    }

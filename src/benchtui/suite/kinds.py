@@ -12,6 +12,7 @@ from benchtui.suite.merge import listed
 from benchtui.suite.tree import TRUTHS, Problems, Scalar, Table, Value, describe, quoted
 
 Schema = dict[str, Any]
+DIALECT = "http://json-schema.org/draft-07/schema#"
 
 # Any value may be a {placeholder} or a ${reference} until it is read.
 _DEFERRED: Schema = {"type": "string", "pattern": r"\{.+\}"}
@@ -194,8 +195,9 @@ class Section:
 @lru_cache(maxsize=1024)
 def closest(name: str, choices: tuple[str, ...], cutoff: float) -> str | None:
     import difflib
+    import unicodedata
 
-    name = name.strip("“”‘’ ").lower().replace("-", "_")[:100]
+    name = unicodedata.normalize("NFKC", name[:100]).strip("“”‘’ ").lower().replace("-", "_")
     swapped = (choice for choice in choices if sorted(choice) == sorted(name))
     return next(swapped, None) or next(
         iter(difflib.get_close_matches(name, choices, n=1, cutoff=cutoff)), None

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import os
 
+from benchtui.suite.keys import ENTRY
+from benchtui.suite.kinds import closest
 from benchtui.suite.merge import listed, merge_tables
 from benchtui.suite.tree import (
     MAX_DEPTH,
     MAX_VALUES,
+    TOO_DEEP,
     Deletion,
     Place,
     Problems,
     Scalar,
     Table,
+    Value,
     describe,
 )
 from benchtui.suite.yamlfile import read_table
@@ -25,6 +29,8 @@ def read_layers(path: str, problems: Problems) -> dict[str, Table]:
     entries: dict[str, Table] = {}
     for layer in _layers(path, problems):
         for name, value in layer.items.items():
+            if name == "system" and _lists_nodes(value):
+                problems.stop(value.place, name, "this is a system file. Give it to --system.")
             if isinstance(value, Table):
                 earlier = entries.get(name)
                 entries[name] = merge_tables(earlier, value, name, problems) if earlier else value
@@ -37,11 +43,13 @@ def read_layers(path: str, problems: Problems) -> dict[str, Table]:
     return entries
 
 
-def _not_an_entry(name: str, found: str) -> str:
-    from benchtui.suite.keys import ENTRY
+def _lists_nodes(value: Value) -> bool:
+    return isinstance(value, Table) and bool(value.items.keys() & {"nodes", "arch", "sshkey"})
 
+
+def _not_an_entry(name: str, found: str) -> str:
     hint = ENTRY.suggest(name) if name not in ENTRY.keys else ""
-    if name.lower().startswith("inc"):
+    if closest(name, ("include",), 0.7):
         hint = ' Did you mean "include"?'
     elif not hint:
         hint = " Put keys such as `command` under a benchmark's name, indented."
@@ -62,7 +70,7 @@ def _layers(path: str, problems: Problems) -> list[Table]:
             problems.add(asked_at, "include", f"a cycle: {cycle}. Remove one of these includes.")
             return
         if asked_at and len(chain) >= MAX_DEPTH:
-            problems.stop(asked_at, "include", f"nested more than {MAX_DEPTH} deep, the limit")
+            problems.stop(asked_at, "include", TOO_DEEP)
         if path not in files:
             table = read_table(path, problems, asked_at)
             files[path] = table.without("include"), _includes(table, path, problems)

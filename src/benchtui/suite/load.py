@@ -95,8 +95,6 @@ def _check_name(case: Case, problems: Problems) -> None:
 
 
 def _no_program(entry: Entry, entries: tuple[Entry, ...]) -> str:
-    if entry.name == "system":
-        return "this looks like a system file. Give it to --system."
     hint = did_you_mean(entry.name, (other.name for other in entries if not lacks_program(other)))
     return f"needs a `definition` or a `command`; a template's name starts with _.{hint}"
 

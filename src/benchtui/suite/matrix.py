@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from benchtui.suite.merge import listed, merge_tables
+from benchtui.suite.merge import is_mapping, listed, merge_tables
 from benchtui.suite.placeholders import PLACEHOLDER
 from benchtui.suite.tree import (
     MAX_ENTRIES,
@@ -108,8 +108,7 @@ def _axes(name: str, entry: Table, problems: Problems) -> dict[str, list[Choice]
         problems.stop(matrix.place, f"{name}.matrix", message)
     axes = {
         axis: _choices(values, f"{name}.matrix.{axis}", problems)
-        for axis in matrix.items
-        if (values := matrix.get(axis)) is not None
+        for axis, values in matrix.items.items()
     }
     count = math.prod(map(len, axes.values()))
     if count > MAX_ENTRIES:
@@ -123,15 +122,18 @@ def _axes(name: str, entry: Table, problems: Problems) -> dict[str, list[Choice]
 
 
 def _choices(values: Value, key: str, problems: Problems) -> list[Choice]:
-    if isinstance(values, Table) and listed(values) == [values]:
+    if isinstance(values, Scalar) and values.plain and "," in values.text:
+        message = f"for several values, write [{values.text}]; for one, put it in quotes"
+        problems.add(values.place, key, message)
+    if is_mapping(values):
         choices = list(values.items.items())
     else:
         choices = []
         for value in listed(values):
-            if isinstance(value, Scalar):
+            if isinstance(value, Scalar) and "${" not in value.text:
                 choices.append(("none" if value.null else value.text, value))
             else:
-                message = f"{describe(value)} needs a label: write {{small: [...], large: [...]}}"
+                message = f"{describe(value)} needs a label: write {{small: ..., large: ...}}"
                 problems.add(value.place, key, message)
                 return []
     if not choices:

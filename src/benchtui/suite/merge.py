@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TypeGuard
+
 from benchtui.suite.tree import Deletion, Items, Problems, Scalar, Table, Value, describe
 
 
@@ -9,6 +11,8 @@ def merge(under: Value | None, over: Value, key: str, problems: Problems) -> Val
     """Mappings merge by key, keeping their order; lists and scalars are replaced."""
     if isinstance(under, Table):
         if isinstance(over, Table):
+            if key.endswith(".validation"):
+                under = without_superseded(under, over)
             return merge_tables(under, over, key, problems)
         if isinstance(over, Scalar) and over.null and not over.text:
             return under  # an empty section
@@ -50,12 +54,27 @@ def merge_tables(under: Table, over: Table, key: str, problems: Problems) -> Tab
     return Table(items, over.place)
 
 
+def without_superseded(validation: Table, later: Table) -> Table:
+    """gpu_load and gpu_mem have a second name under `usage`. Whichever is written later wins."""
+    usage = later.get("usage")
+    if usage is None:
+        return validation
+    checks = ["gpu_load", "gpu_mem"]
+    if isinstance(usage, Table):
+        checks = [check for check in checks if f"{check}_threshold" in usage.items]
+    return validation.without(*checks)
+
+
 def appended(value: Value) -> list[Value] | None:
     """The items of `{append: [...]}`; None for anything else."""
     if isinstance(value, Table) and len(value.items) == 1 and "append" in value.items:
         extra = value.items["append"]
         return None if isinstance(extra, Table) else listed(extra)
     return None
+
+
+def is_mapping(value: Value) -> TypeGuard[Table]:
+    return isinstance(value, Table) and appended(value) is None
 
 
 def listed(value: Value | None) -> list[Value]:

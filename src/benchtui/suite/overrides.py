@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from benchtui.errors import did_you_mean
+from benchtui.suite.argv import with_flag
 from benchtui.suite.keys import ENTRY
-from benchtui.suite.kinds import Invalid, split_words
+from benchtui.suite.kinds import Invalid
 from benchtui.suite.matrix import Case
-from benchtui.suite.merge import appended, listed
+from benchtui.suite.merge import appended, is_mapping, listed, without_superseded
 from benchtui.suite.tree import (
     MAX_DEPTH,
     Items,
@@ -25,6 +27,8 @@ from benchtui.suite.yamlfile import parse
 
 # These decide which cases there are, so they are set on the entry as it is written.
 _EARLY_KEYS = ("matrix", "job", "inherits")
+# JSON writes a character beyond U+FFFF as two escapes, which YAML refuses.
+_PAIR = re.compile(r"(?<!\\)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}")
 _SYNTAX = "expected NAME.KEY=VALUE, such as resnet50.argv.--batch-size=32"
 
 
@@ -48,6 +52,7 @@ class Overrides:
                 if names:
                     value = self._value(option, text)
                     for name in names:
+                        self._check_key(written[name], keys, value)
                         written[name] = self._put(written[name], keys, value)
                     break
             else:
@@ -67,43 +72,49 @@ class Overrides:
                 if keys[0] not in _EARLY_KEYS and (names := _matching(pattern, named)):
                     value = self._value(option, text)
                     for case in {c.name: c for name in names for c in named[name]}.values():
-                        self._check_key(case.table, keys[0], value)
+                        self._check_key(case.table, keys, value)
                         case.table = self._put(case.table, keys, case.fill(value, self.problems))
                     break
             else:
                 self.problems.add(_place(option), "", _unmatched(readings, [*named, *self.written]))
 
-    def _check_key(self, entry: Table, key: str, value: Value) -> None:
-        if key not in ENTRY.keys and key not in entry.items:
+    def _check_key(self, entry: Table, keys: list[str], value: Value) -> None:
+        key, matrix = keys[0], entry.get("matrix")
+        if key == "matrix" and isinstance(matrix, Table) and keys[1:]:
+            if keys[1] not in matrix.items and (hint := did_you_mean(keys[1], matrix.items)):
+                self.problems.add(value.place, "", f"there is no axis {quoted(keys[1])}.{hint}")
+        elif key not in ENTRY.keys and key not in entry.items:
             hint = ENTRY.suggest(key) or f" The keys are {', '.join(ENTRY.keys)}."
-            self.problems.add(value.place, "", f"unknown key {quoted(key)}.{hint}")
+            self.problems.stop(value.place, "", f"unknown key {quoted(key)}.{hint}")
 
     def _value(self, option: str, text: str) -> Value:
         place = _place(option)
         starts_with_placeholder = re.match(r"\{\w+\}", text)
         if text.startswith(("[", "{", '"', "'")) and not starts_with_placeholder:
-            return parse(text, place, self.problems) or Scalar("", place)
+            return parse(
+                _PAIR.sub(lambda m: json.loads(f'"{m[0]}"'), text), place, self.problems
+            ) or Scalar("", place)
         return Scalar(text, place, plain=bool(text))
 
     def _put(self, entry: Table, keys: list[str], value: Value) -> Table:
         key, *rest = keys
         old = entry.get(key)
-        if key == "argv" and rest and old is not None and listed(old) != [old]:
-            value = _with_flag(listed(old), rest[0], value)
-        elif key == "argv" and rest and isinstance(old, Scalar):
+        if key == "argv" and rest and old is not None and not is_mapping(old):
             try:
-                words = [Scalar(word, old.place) for word in split_words(old.text)]
-                value = _with_flag(words, rest[0], value)
-            except Invalid:
-                value = old  # reported when the entry is read
-        elif rest:
-            if isinstance(old, Items):
-                message = f"{key} is a list. Set all of it, as in {key}=[a, b]."
-                self.problems.add(value.place, "", message)
+                value = with_flag(old, rest[0], value)
+            except Invalid as error:
+                self.problems.add(value.place, "", str(error))
                 return entry
-            value = self._put(
-                old if isinstance(old, Table) else Table({}, value.place), rest, value
-            )
+        elif rest and isinstance(old, Items):
+            message = f"{key} is a list. Set all of it, as in {key}=[a, b]."
+            self.problems.add(value.place, "", message)
+            return entry
+        elif rest:
+            empty = Table({}, value.place)
+            inner = old if isinstance(old, Table) else empty
+            if key == "validation":
+                inner = without_superseded(inner, self._put(empty, rest, value))
+            value = self._put(inner, rest, value)
         elif (extra := appended(value)) is not None:
             value = Items(listed(old) + extra, value.place)
         return Table({**entry.items, key: value}, entry.place)
@@ -147,27 +158,3 @@ def _unmatched(readings: list[tuple[str, list[str], str]], names: list[str]) -> 
         return f"{keys[0]} can only be set on an entry that has one, by its name in the file"
     hint = did_you_mean(pattern, names) or " `benchtui list` shows the names."
     return f"no entry matches {quoted(pattern)}.{hint}"
-
-
-def _with_flag(words: Sequence[Value], flag: str, value: Value) -> Items:
-    """Set one flag where argv is a list: in its place if it is there, else at the end."""
-    texts = [word.text if isinstance(word, Scalar) else "" for word in words]
-    new: list[Value] = [Scalar(flag, value.place), value]
-    if isinstance(value, Scalar) and (value.null or value.text.lower() in ("true", "false")):
-        new = new[:1] if value.truth else new if not value.plain else []
-    result: list[Value] = []
-    index, found = 0, False
-    while index < len(words):
-        text, index = texts[index], index + 1
-        if text == flag:
-            takes_value = index < len(words) and not re.match(r"--?[^\d.]", texts[index])
-            index += takes_value and len(new) != 1
-            result += new
-        elif text.startswith(flag + "="):
-            joined = len(new) == 2 and isinstance(value, Scalar) and f"{flag}={value.text}"
-            result += [Scalar(joined, value.place)] if joined else new
-        else:
-            result.append(words[index - 1])
-            continue
-        found = True
-    return Items(result if found else result + new, value.place)

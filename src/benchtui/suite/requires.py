@@ -22,8 +22,8 @@ def unmet(expression: str, *, nodes: int, gpus: int | None) -> str | None:
     if simple := re.fullmatch(r"\s*(len\(nodes\)|gpu\[.count.\])\s*>(=?)\s*(\d+)\s*", expression):
         least = int(simple[3]) + (not simple[2])
         if simple[1].startswith("len"):
-            return f"needs {count(least, 'node')}, has {nodes}"
-        return f"needs {count(least, 'GPU')} on a node, has {gpus}"
+            return f"needs {count(least, 'node')}, and the run has {nodes}"
+        return f"needs {count(least, 'GPU')} on a node, which has {gpus}"
     return f"needs {expression}"
 
 

@@ -23,11 +23,11 @@ class StandIn:
 STAND_INS = {
     stand_in.replaces: stand_in
     for stand_in in (
-        StandIn("torchvision", "vision", ("--seconds", "1")),
+        StandIn("torchvision", "vision"),
         StandIn(
             "torchvision_ddp",
             "vision",
-            ("--seconds", "1", "--precision", "bf16", "--lr", "0.001"),
+            ("--precision", "bf16", "--lr", "0.001"),
             Spread("distributed", scale="1_node", each=True, strategy="ddp"),
         ),
         StandIn("flops", "flops", stops=False),

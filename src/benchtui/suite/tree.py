@@ -17,6 +17,7 @@ MAX_DEPTH = 100
 MAX_ENTRIES = 100_000
 MAX_VALUES = 10_000_000
 MAX_PROBLEMS = 30
+TOO_DEEP = f"nested more than {MAX_DEPTH} deep, which is the limit"
 
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})")

@@ -9,7 +9,7 @@ import re
 import yaml
 
 from benchtui.suite.compose import compose
-from benchtui.suite.tree import Place, Problems, Table, Value, describe, quoted
+from benchtui.suite.tree import TOO_DEEP, Place, Problems, Table, Value, describe, quoted
 
 MAX_BYTES = 10 * 1024 * 1024
 
@@ -88,9 +88,16 @@ def _explain(error: yaml.MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
     number = min(mark.line if mark else 0, len(lines) - 1)
     line = lines[number]
     shown = quoted(line.strip())
+    if "nesting depth" in problem:  # the parser looks ahead, and can meet its own limit first
+        return number + 1, TOO_DEEP
     if "\t" in line and (re.match(r"[ -]*\t", line) or "token" in problem):
         return number + 1, f"a tab in {shown}. YAML is indented with spaces: replace the tab."
-    if "\u00a0" in line:
-        return number + 1, f"a no-break space (U+00A0) in {shown}. Use plain spaces."
+    if line.startswith("```"):
+        return number + 1, "``` is Markdown, not YAML. Remove the lines that have it."
+    # The parser notices a line later, when the key that it took for text goes on.
+    for near in range(max(0, number - 1), number + 1):
+        if "\u00a0" in lines[near]:
+            shown = quoted(lines[near].strip())
+            return near + 1, f"a no-break space (U+00A0) in {shown}. Use plain spaces."
     hint = next((hint for words, hint in _HINTS.items() if words in problem), "")
     return number + 1, f"not valid YAML at {shown}: {problem}. {hint}"

@@ -1,0 +1,17 @@
+"""benchtui schema"""
+
+from __future__ import annotations
+
+import click
+
+
+@click.command("schema")
+@click.argument("kind", type=click.Choice(["suite", "system"]), default="suite")
+def command(kind: str) -> None:
+    """Print the JSON Schema of a suite or a system file, for an editor's completion."""
+    import json
+
+    from benchtui.cluster.system import system_schema
+    from benchtui.suite.keys import suite_schema
+
+    click.echo(json.dumps(suite_schema() if kind == "suite" else system_schema(), indent=1))
