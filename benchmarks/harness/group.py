@@ -12,6 +12,7 @@ from datetime import timedelta
 
 import torch
 import torch.distributed as dist
+from torch.distributed.rendezvous import rendezvous
 
 from harness.errors import Failure, first_line
 from harness.ranks import Ranks, master_of
@@ -28,7 +29,7 @@ def join(ranks: Ranks, device: torch.device, timeout: float) -> None:
     try:
         # The store is made apart so that this timeout does not also bound every collective.
         wait = timedelta(seconds=max(timeout, 1))
-        store, _, _ = next(dist.rendezvous("env://", ranks.rank, ranks.size, timeout=wait))
+        store, _, _ = next(rendezvous("env://", ranks.rank, ranks.size, timeout=wait))
     except RuntimeError as error:
         raise Failure(
             f"the {ranks.size} ranks did not all meet at {host}:{port} within {timeout:g} s: "

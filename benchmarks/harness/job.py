@@ -72,6 +72,7 @@ def open_job(
     torch.set_num_threads(host.thread_count(ranks.local_size))
     torch.manual_seed(args.seed)
     report.info.update(describe(device), threads=torch.get_num_threads(), strategy=strategy)
+    report.info.update(local_rank=ranks.local_rank)
     job = Job(args, ranks, device, report, scratch, cleanup, strategy, workers)
     if job.on_gpu:
         torch.backends.cudnn.benchmark = job.tuned("cudnn_benchmark")

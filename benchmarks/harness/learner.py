@@ -97,7 +97,7 @@ class Learner:
         self.model.train(self.training)
         if self.job.strategy == "fsdp":
             self.model.reshard()  # type: ignore[operator]
-        return right.item() / seen.item()
+        return int(right) / int(seen)
 
     def _backward(self, loss: Any) -> None:
         if self.job.strategy != "ddp":

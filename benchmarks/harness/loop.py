@@ -60,7 +60,7 @@ class Loop:
                 learner.start_epoch(epoch)
             _, seconds = pace.epoch(self.step)
             spent += seconds
-            self._report_epoch(epoch, seconds, to_go=spent / epoch * (args.epochs - epoch))
+            self.report_epoch(epoch, seconds, to_go=spent / epoch * (args.epochs - epoch))
             self._epochs_done = epoch
             for learner in self.learners:
                 if checkpoints:
@@ -80,7 +80,7 @@ class Loop:
             self._items += batch.items
             self.job.report.heartbeat(self._epochs_done, self.job.args.epochs)
 
-    def _wait(self) -> None:
+    def wait(self) -> None:
         for device in {self.job.device, *(learner.device for learner in self.learners)}:
             synchronize(device)
 
@@ -91,7 +91,7 @@ class Loop:
                 steps = max(1, self.data.per_pass // self._batches_per_step)
             else:
                 seconds = _DEFAULT_SECONDS
-        return Pace(steps, seconds, self._wait, self.job.largest if self.job.workers > 1 else None)
+        return Pace(steps, seconds, self.wait, self.job.largest if self.job.workers > 1 else None)
 
     def _introduce(self) -> None:
         report, info = self.job.report, self.job.report.info
@@ -114,14 +114,14 @@ class Loop:
         for learner in self.learners:
             learner.start_epoch(1)
         if steps:
-            _, seconds = Pace(steps, None, self._wait).epoch(self.step)
+            _, seconds = Pace(steps, None, self.wait).epoch(self.step)
             series = _TOGETHER if len(self.learners) > 1 else None
             self._record(self._items, seconds, warmup=True, series=series)
             job.report.say(f"warm-up: {steps} steps in {seconds:.2f} s")
         if job.args.profile:
             start_profile(job, self.step)
         job.total(0)  # start the first epoch together
-        self._wait()
+        self.wait()
         self._items = 0
         for learner in self.learners:
             learner.take_figures()
@@ -134,7 +134,7 @@ class Loop:
             items=items, seconds=seconds, unit=self.data.unit, epochs=self.job.args.epochs, **fields
         )
 
-    def _report_epoch(self, epoch: int, seconds: float, to_go: float) -> None:
+    def report_epoch(self, epoch: int, seconds: float, to_go: float) -> None:
         items, self._items = self._items, 0
         whole: dict[str, Any] = {"wait": min(self.timer.take_totals()["loading"], seconds)}
         lines = []

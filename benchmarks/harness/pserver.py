@@ -30,10 +30,10 @@ class RemoteOptimizer(torch.optim.Optimizer):
         self._weights = list(model.parameters())
         super().__init__(self._weights, {"lr": job.args.lr})
         self._job = job
-        self._control = dist.new_group(backend="gloo")
+        self._control: Any = dist.new_group(backend="gloo")
         self._servers = range(job.workers, job.ranks.size)
         self._flat = _flatten(self._weights)
-        pieces = self._flat.split([weight.numel() for weight in self._weights])
+        pieces = torch.split(self._flat, [weight.numel() for weight in self._weights])
         self._views = [piece.view(weight.shape) for piece, weight in zip(pieces, self._weights)]
 
     @torch.no_grad()
@@ -61,7 +61,7 @@ class RemoteOptimizer(torch.optim.Optimizer):
 
 def serve(job: Job, model: nn.Module) -> None:
     """Be a server until the trainers are done. All ranks built `model` from the same seed."""
-    control = dist.new_group(backend="gloo")
+    control: Any = dist.new_group(backend="gloo")
     slices = _flatten(model.parameters()).tensor_split(job.args.servers)
     weights = slices[job.worker - job.workers].to(job.device, copy=True)
     optimizer = make_optimizer(job, [weights])

@@ -39,8 +39,9 @@ def open_digits(job: Job, images: Images) -> Data:
             yield Batch((pixels[rows],), labels[rows], size)
 
     def held_out() -> Iterator[Batch]:
-        for some, target in zip(pixels[_TRAINING:].split(size), labels[_TRAINING:].split(size)):
-            yield Batch((some,), target, len(target))
+        for first in range(_TRAINING, len(labels), size):
+            target = labels[first : first + size]
+            yield Batch((pixels[first : first + size],), target, len(target))
 
     return Data(training(), "img/s", held_out)
 

@@ -52,7 +52,9 @@ def build_model(name: str, images: Images) -> nn.Module:
     elif name.startswith("maxvit"):
         options.update(input_size=(images.size, images.size))
     try:
-        model = _mnist(images) if name == MNIST else torchvision.models.get_model(name, **options)
+        model: nn.Module = (
+            _mnist(images) if name == MNIST else torchvision.models.get_model(name, **options)
+        )
     except (AssertionError, ValueError) as error:
         raise Failure(
             f"{name} cannot take --image-size {images.size}: {first_line(error)}"

@@ -36,7 +36,7 @@ class ShardImages(IterableDataset[Sample]):
     def __iter__(self) -> Iterator[Sample]:
         for index in reading_order(self._share, len(self._shards)):
             shard = self._shards[index]
-            shown = shard.partition("?")[0]  # a signed URL's query is a secret
+            shown = shard.partition("?")[0]
             try:
                 with _open(shard) as stream:
                     for name, encoded, label in _samples(stream, shown):

@@ -24,7 +24,7 @@ _HELD_OUT = ("val", "test")
 def open_data(job: Job, images: Images) -> Data:
     args = job.args
     source = args.data or "synthetic"
-    job.report.info["data"] = source
+    job.report.info["data"] = source.partition("?")[0]  # a signed URL's query is a secret
     if source in synthetic.KINDS:
         return synthetic.open_synthetic(job, images, source)
     source = _locate(job, images, source)

@@ -1,0 +1,1 @@
+"""The bandwidth of an all-reduce between the ranks."""

@@ -1,0 +1,1 @@
+"""Several classifiers trained from one loader."""

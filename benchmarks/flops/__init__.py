@@ -1,0 +1,1 @@
+"""Matrix products in each precision."""

@@ -1,0 +1,1 @@
+"""Single torch.nn layers, swept over their arguments and inputs."""

@@ -1,0 +1,1 @@
+"""Recurrent and encoder-decoder models on generated token sequences."""
