@@ -102,7 +102,7 @@ class SimulatedRun:
         for second in range(1, seconds + 1):
             self.now += 1
             for node in self._nodes:
-                self._append(self.run.telemetry(node), self._sample(name, node))
+                self._append(self.run.telemetry(node), self._sample(name, node, second))
             if not second % shape.epoch:
                 for path, (process, rate) in rates.items():
                     record = self._record(rate, second // shape.epoch, seconds // shape.epoch)
@@ -129,7 +129,7 @@ class SimulatedRun:
             "unit": "img/s",
         }
 
-    def _sample(self, benchmark: str, node: str) -> dict[str, Any]:
+    def _sample(self, benchmark: str, node: str, second: int) -> dict[str, Any]:
         count, draw = self.shape.gpus, self._random.random
         gpus: dict[str, list[Any]] = {
             "load": [round(0.94 + 0.05 * draw(), 2) for _ in range(count)],
@@ -147,14 +147,16 @@ class SimulatedRun:
             for meter, value in {**faults, "reasons": _THERMAL_AND_CAP}.items():
                 gpus[meter][self._sick[1]] = value
         usage = {"cpu": round(3 + draw(), 2), "rss": 5120, "read": 0.0}
-        return {
+        sample = {
             "t": self._clock(node),
             "cpu": round(0.4 + 0.05 * draw(), 3),
             "mem_used": 48200,
             "mem_total": 515072,
             "gpus": gpus,
-            "procs": {f"{benchmark}.{node}.gpu{at}": usage for at in range(count)},
         }
+        if second % 2:  # as the agent does
+            sample["procs"] = {f"{benchmark}.{node}.gpu{at}": usage for at in range(count)}
+        return sample
 
     def _clock(self, node: str) -> float:
         return round(self.now + self._skew[node], 3)

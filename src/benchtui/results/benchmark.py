@@ -66,8 +66,9 @@ class BenchmarkJudge:
                 facts = job_facts(job)
                 for process in job:
                     key = (process.version, facts, live and not process.ending)
-                    if process not in self._processes or self._processes[process][0] != key:
-                        judged = judge_process(process, facts, live, self._read_log)
+                    earlier_key, earlier = self._processes.get(process, (None, None))
+                    if key != earlier_key:
+                        judged = judge_process(process, facts, live, self._read_log, earlier)
                         self._processes[process] = key, judged
             estimates = {log: judged.estimates for log, (_, judged) in self._processes.items()}
             broken = any(judged.broken for _, judged in self._processes.values())

@@ -27,15 +27,15 @@ def slowdowns(mask: object) -> tuple[str, ...]:
 
 def gpu_faults(gpu: Gpu, window: GpuWindow) -> list[str]:
     meters, faults = window.meters, []
-    limit = meters["power_limit"].low if meters["power_limit"].count else gpu.power_limit
+    limit = meters["power_limit"].extreme or gpu.power_limit
     if limit and gpu.power_limit_default and limit < 0.99 * gpu.power_limit_default:
         faults.append(f"power limit {limit:.0f} W (default {gpu.power_limit_default:.0f} W)")
     for name, bits in _SLOWDOWNS.items():
-        if share := window.share(bits):
+        if window.reasons and (share := window.share(bits)):
             hot = name == "thermal slowdown" and meters["temp"].count
             faults.append(
                 name
-                + (f" at {meters['temp'].high:.0f} °C" if hot else "")
+                + (f" at {meters['temp'].extreme:.0f} °C" if hot else "")
                 + (f" for {percent(share)} of the time" if share < 0.9 else "")
             )
     clock, load = meters["sm_clock"].mean, meters["load"].mean
@@ -48,11 +48,11 @@ def gpu_faults(gpu: Gpu, window: GpuWindow) -> list[str]:
         memory, who = window.foreign
         holding = f", {memory / 1024:.1f} GiB" if memory else ""
         faults.append(f"a foreign process ({who}{holding})")
-    width = meters["pcie_width"]
-    if width.count and gpu.pcie_width_max and width.high < gpu.pcie_width_max:
-        faults.append(f"a narrow PCIe link (x{width.high:.0f} of x{gpu.pcie_width_max})")
-    if meters["ecc"].high > 0:
-        faults.append(f"uncorrected ECC errors ({meters['ecc'].high:.0f})")
+    width = meters["pcie_width"].extreme
+    if width and gpu.pcie_width_max and width < gpu.pcie_width_max:
+        faults.append(f"a narrow PCIe link (x{width:.0f} of x{gpu.pcie_width_max})")
+    if errors := meters["ecc"].extreme:
+        faults.append(f"uncorrected ECC errors ({errors:.0f})")
     return faults
 
 
@@ -110,7 +110,6 @@ def explain(processes: Sequence[ProcessLog], found: Sequence[str] | None = None)
     """The end of a message: the causes, or that there is none to give."""
     if found := causes(processes) if found is None else found:
         return ": " + ", ".join(found)
-    windows = [process.window for process in processes]
-    if any(w.host_cpu.count or any(gpu.samples for gpu in w.gpus) for w in windows):
+    if any(process.window.samples for process in processes):
         return "; telemetry shows no cause"
     return "; no telemetry sample fell in the measured window, so the cause is unknown"

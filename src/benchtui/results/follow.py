@@ -21,7 +21,7 @@ from benchtui.results.window import Batch
 from benchtui.rundir.control import is_alive
 from benchtui.rundir.layout import FORMAT, RunDir, read_document
 
-_CHUNK = 1 << 18
+_CHUNK = 1 << 17
 _LOG_TAIL = 1 << 16
 
 
@@ -89,20 +89,20 @@ class Follower:
                 else:
                     self._apply(event)
             yield
-        if held:
-            sizes = self._telemetry_sizes() if held[-1]["event"] == "end" else sizes
+        final = not alive or any(event["event"] == "end" for event in held)
+        if final and alive:
+            sizes = self._telemetry_sizes()
         yield from self._read_metrics()
         for event in held:
             if event["event"] == "process_end":
                 self._apply(event)
         for name, size in sizes.items():
-            yield from self._read_telemetry(state.nodes[name], size)
+            yield from self._read_telemetry(state.nodes[name], size, final)
         for event in held:
             if event["event"] != "process_end":
                 self._apply(event)
-        live = alive and state.end_reason is None
-        if held or live != state.live:
-            state.live = live
+        if held or state.live == final:
+            state.live = not final
             yield
 
     def _apply(self, event: Record) -> None:
@@ -155,11 +155,11 @@ class Follower:
             self._telemetry[name] = str(self.run.telemetry(name))
         return {name: _size(path) for name, path in self._telemetry.items()}
 
-    def _read_telemetry(self, node: NodeLog, size: int) -> Iterator[None]:
+    def _read_telemetry(self, node: NodeLog, size: int, final: bool) -> Iterator[None]:
         if node.state == "connecting":
             return
         for process in node.watching:
-            process.aim_window()
+            process.aim_window(final=final)
         start = min([node.offset, *(p.window.offset for p in node.watching if p.window.open)])
         if start < size:
             for lines, end in _chunks(self._telemetry[node.name], start, size):

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from operator import sub
 from typing import Any
 
+from benchtui.results.columns import LARGEST, SMALLEST, uniform_columns
 from benchtui.results.history import number
 from benchtui.results.lines import Record
 from benchtui.results.tally import Estimate, Tally, added
@@ -13,7 +15,7 @@ from benchtui.suite.model import Metrics
 
 MOST_STREAMS = 10_000
 _FULL_HISTORIES = 64  # further streams keep a short one, which bounds a large sweep's memory
-_LARGEST, _SMALLEST = 1e60, 1e-60  # beyond these, squares and ratios leave the range of a float
+_EDGE = 8  # records, which usually get a stream past its warm-up
 _NUMBER = (float, int)
 
 
@@ -51,7 +53,44 @@ class Measurements:
         self._streams = 0
         self._previous: dict[float, float] = {}  # each rank's last measurement
 
-    def add(self, records: Iterable[Record]) -> None:
+    def add(self, records: Sequence[Record]) -> None:
+        if len(records) > 4 * _EDGE:
+            self._add_each(records[:_EDGE])
+            # The last two always go one by one, and so leave the newest readings.
+            records = records[-2:] if self._add_uniform(records[_EDGE:-1]) else records[_EDGE:]
+        self._add_each(records)
+
+    def _add_uniform(self, records: Sequence[Record]) -> bool:
+        """Adds all but the last, to the same bit as `_add_each` would; or else none of them."""
+        first = records[0]
+        series, rank = first.get("series", ""), first.get("rank", 0)
+        if type(series) is not str or type(rank) is not int or first.get("warmup"):
+            return False
+        stream = self.series.get(series, {}).get(rank)
+        if not stream or not stream.kept.count or self.last is None:
+            return False
+        done = stream.warm.count + stream.kept.count
+        columns = uniform_columns(records) if done >= self.rules.warmup else None
+        if columns is None:
+            return False
+        count = len(records) - 1
+        for column in columns.values():
+            column.pop()
+        times = columns["t"]
+        self.longest_gap = max(self.longest_gap, max(map(sub, times, [self.last, *times])))
+        self.last = times[-1]
+        if "rate" in columns:
+            stream.kept.timed = False
+            columns = {key: columns[key] for key in columns.keys() - {"wait", "compute"}}
+            columns |= {"items": [1.0] * count, "seconds": [1.0 / rate for rate in columns["rate"]]}
+        loss = self.losses.get(series) if series else self.loss
+        columns.setdefault("loss", [math.nan if loss is None else loss] * count)
+        numbers = range(done + 1, done + count + 1)
+        columns.setdefault("epoch", [*numbers] if self.epoch is None else [self.epoch] * count)
+        stream.kept.extend(columns, self.clock)
+        return True
+
+    def _add_each(self, records: Iterable[Record]) -> None:
         for record in records:
             series = record.get("series", "")
             if type(series) is not str:
@@ -95,7 +134,7 @@ class Measurements:
     def _measure(self, record: Record, series: str) -> None:
         get: Callable[..., Any] = record.get
         t, rank = get("t", self.last), get("rank", 0)
-        if type(t) is not float or not -_LARGEST < t < _LARGEST:
+        if type(t) is not float or not -LARGEST < t < LARGEST:
             t = number(t) or self.last or self.clock
         if type(rank) is not int:
             rank = number(rank) or 0
@@ -104,17 +143,17 @@ class Measurements:
         try:
             if seconds is not None:
                 items = rate * float(seconds) if items is None else items
-                possible = _SMALLEST < seconds < _LARGEST
+                possible = SMALLEST < seconds < LARGEST
             elif rate is not None:
                 timed = items is not None
                 items = items if timed else 1.0
                 seconds = items / rate
-                possible = _SMALLEST < seconds < _LARGEST
+                possible = SMALLEST < seconds < LARGEST
             else:
                 # Records that the agent read together share a stamp, which is no fault of theirs.
                 seconds = max(0.0, t - self._previous.get(rank, self.clock))
                 possible = True
-            possible = possible and (_SMALLEST < items < _LARGEST or items == 0)
+            possible = possible and (SMALLEST < items < LARGEST or items == 0)
         except (TypeError, ValueError, ArithmeticError):
             possible = False
         if not possible:
@@ -146,10 +185,10 @@ class Measurements:
         if not timed:
             tally.timed = False
         else:
-            if wait is not None and type(wait) in _NUMBER and 0 <= wait < _LARGEST:
+            if wait is not None and type(wait) in _NUMBER and 0 <= wait < LARGEST:
                 tally.wait += wait
                 tally.wait_seconds += seconds
-            if compute and type(compute) in _NUMBER and _SMALLEST < compute < _LARGEST:
+            if compute and type(compute) in _NUMBER and SMALLEST < compute < LARGEST:
                 tally.compute += compute
                 tally.compute_items += items
         if type(unit) is str:

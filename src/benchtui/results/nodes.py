@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from benchtui.results.causes import slowdowns
 from benchtui.results.checks.health import broken
@@ -39,21 +39,33 @@ def node_faults(run: RunState) -> Iterator[Check]:
             yield Check("health", "warn", f"{what}: {problem}", node.name)
 
 
-def node_states(
-    run: RunState,
-    results: Sequence[BenchmarkResult],
-    findings: Iterable[Finding],
-    earlier: Sequence[NodeState],
-) -> tuple[NodeState, ...]:
-    statuses: dict[str | None, CheckStatus] = {}
-    for finding in findings:  # failures come first
-        statuses.setdefault(finding.check.where, finding.check.status)
-    work = _latest_work(results, sum(len(node.gpus) or 1 for node in run.nodes.values()))
-    before = {node.name: node for node in earlier}
-    states = (_node_state(node, work, statuses) for node in run.nodes.values())
-    return tuple(
-        before[state.name] if before.get(state.name) == state else state for state in states
-    )
+class NodeStates:
+    """Builds a node's state again only when it has a new sample, or the results have moved."""
+
+    def __init__(self, run: RunState) -> None:
+        self._run = run
+        self._results: object = None
+        self._work: dict[str, Work] = {}
+        self._states: dict[str, tuple[object, NodeState]] = {}
+
+    def current(
+        self, results: Sequence[BenchmarkResult], findings: Sequence[Finding]
+    ) -> tuple[NodeState, ...]:
+        run = self._run
+        statuses: dict[str | None, CheckStatus] = {}
+        for finding in findings:  # failures come first
+            statuses.setdefault(finding.check.where, finding.check.status)
+        moved = (sum(log.version for log in run.benchmarks.values()), run.live, statuses)
+        if moved != self._results:
+            self._results = moved
+            self._work = _latest_work(results, sum(len(n.gpus) or 1 for n in run.nodes.values()))
+        for name, node in run.nodes.items():
+            key = (node.offset, node.state, self._results)
+            earlier_key, earlier = self._states.get(name, (None, None))
+            if key != earlier_key:
+                state = _node_state(node, self._work, statuses)
+                self._states[name] = key, earlier if earlier and earlier == state else state
+        return tuple(state for _, state in self._states.values())
 
 
 def _latest_work(results: Sequence[BenchmarkResult], places: int) -> dict[str, Work]:

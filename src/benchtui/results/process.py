@@ -23,6 +23,7 @@ class JudgedProcess(NamedTuple):
     estimates: Estimates
     death: Death | None
     broken: bool  # it died, or its figures cannot be believed
+    checked: object  # what its checks were last decided on
 
 
 def job_facts(job: Sequence[ProcessLog]) -> JobFacts:
@@ -48,22 +49,24 @@ def one_for_each_place(found: Iterable[Check]) -> tuple[Check, ...]:
     return tuple(kept.values())
 
 
-def judge_process(log: ProcessLog, job: JobFacts, live: bool, read_log: ReadLog) -> JudgedProcess:
+def judge_process(
+    log: ProcessLog, job: JobFacts, live: bool, read_log: ReadLog, earlier: JudgedProcess | None
+) -> JudgedProcess:
     data, ending, limits = log.data, log.ending, log.benchmark.spec.validation
     estimates = data.estimates()
     measurements = sum(tally.count for tally in data.tallies())
     died = ending is not None and not ending.clean and not ending.interrupted
     death = name_death(ending, read_log(log.spec.id)) if ending and died else None
     skipped = bool(ending and (ending.reason == "skipped" or (ending.clean and data.skip)))
-    evidence = ProcessEvidence(
-        log, limits, job, estimates, measurements, live and not ending, death
-    )
-    found = one_for_each_place(
-        check
-        for name, run in checks.OF_A_PROCESS
-        if name not in limits.off and not skipped
-        for check in run(evidence)
-    )
+    running = live and not ending
+    faults = (data.impossible, data.bad_loss, len(data.errors), data.loss is None)
+    checked = (log.beat(data.last), log.window.samples, min(measurements, 3), job, faults)
+    if running and earlier and earlier.checked == checked:
+        found = earlier.result.checks
+    else:
+        evidence = ProcessEvidence(log, limits, job, estimates, measurements, running, death)
+        chosen = (run for name, run in checks.OF_A_PROCESS if name not in limits.off)
+        found = () if skipped else one_for_each_place([c for run in chosen for c in run(evidence)])
     failed = {check.name for check in found if check.status == "fail"}
 
     main = main_series([*data.series, *data.errors], data.rules)
@@ -98,7 +101,7 @@ def judge_process(log: ProcessLog, job: JobFacts, live: bool, read_log: ReadLog)
         checks=found,
     )
     broken = bool(failed & {"exit", "stall", "data", "loss"})
-    return JudgedProcess(result, estimates, death, broken)
+    return JudgedProcess(result, estimates, death, broken, checked)
 
 
 def _status(log: ProcessLog, live: bool, failed: bool) -> Status:

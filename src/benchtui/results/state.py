@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -16,6 +17,8 @@ from benchtui.results.summary import Check
 from benchtui.results.window import Batch, Window
 from benchtui.rundir.codec import decode
 from benchtui.suite.model import Benchmark
+
+_CHECKED_A_SECOND = 50  # processes
 
 
 @dataclass(eq=False)
@@ -85,12 +88,24 @@ class ProcessLog:
         self.ending: Ending | None = None
         self.matched: set[str] = set()
         self.version = 0
+        self._aim: object = None
 
     def touch(self) -> None:
         self.version += 1
         self.benchmark.version += 1
 
-    def aim_window(self) -> None:
+    def beat(self, latest: float | None) -> object:
+        """Changes when a running process is due to be checked again.
+
+        A small run is checked at every record. A large one is spread over some seconds, node by
+        node, so that watching it costs about the same.
+        """
+        pace = len(self.benchmark.processes) / _CHECKED_A_SECOND
+        if latest is None or self.ending or pace < 1:
+            return latest
+        return (latest + zlib.crc32(self.node.name.encode(errors="replace")) % 997) // pace
+
+    def aim_window(self, *, final: bool) -> None:
         clock, ending = self.data.clock, self.ending
         if self.started is None:
             return
@@ -107,7 +122,10 @@ class ProcessLog:
             source = next((rank.data for rank in self.job if rank.data.series), source)
         if source.start is not None and source.last is not None:
             shift = clock - source.clock
-            self.window.aim(source.start + shift, source.last + shift)
+            aim = (source.start, self.beat(source.last))
+            if final or aim != self._aim:
+                self._aim = aim
+                self.window.aim(source.start + shift, source.last + shift)
 
 
 @dataclass(eq=False)

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import math
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from operator import mul
 from typing import NamedTuple, overload
 
+from benchtui.results.columns import Columns
 from benchtui.results.summary import Point
 
 
@@ -61,6 +64,34 @@ class Tally:
             self._marks.extend(self._now())
             if len(self._marks) >= self._most:
                 self._thin()
+
+    def extend(self, columns: Columns, clock: float) -> None:
+        """As `add` for each row. The sums run in the same order, so they come out the same."""
+        items, seconds = columns["items"], columns["seconds"]
+        wait, compute = columns.get("wait", []), columns.get("compute", [])
+        terms: dict[str, Iterable[float]] = {
+            "items": items,
+            "seconds": seconds,
+            "_items2": map(mul, items, items),
+            "_product": map(mul, items, seconds),
+            "_seconds2": map(mul, seconds, seconds),
+        }
+        terms |= {"wait": wait, "wait_seconds": seconds} if wait else {}
+        terms |= {"compute": compute, "compute_items": items} if compute else {}
+        sums = {
+            name: [*accumulate(term, initial=getattr(self, name))] for name, term in terms.items()
+        }
+        before, total = self.count, self.count + len(items)
+        while total // self._stride * _WIDTH >= self._most:
+            self._thin()
+        marked = range(self._stride - before % self._stride, len(items) + 1, self._stride)
+        for row in sorted({*marked, len(items)}):
+            for name, running in sums.items():
+                setattr(self, name, running[row])
+            self.count, self.at = before + row, columns["t"][row - 1] - clock
+            self.epoch, self.loss = columns["epoch"][row - 1], columns["loss"][row - 1]
+            if row in marked:
+                self._marks.extend(self._now())
 
     def _now(self) -> tuple[float, ...]:
         wait = self.wait if self.wait_seconds else math.nan

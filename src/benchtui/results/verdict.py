@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 
 from benchtui.results.benchmark import BenchmarkJudge
 from benchtui.results.checks import baseline, metered, peers, reference
-from benchtui.results.nodes import node_faults, node_states
+from benchtui.results.nodes import NodeStates, node_faults
 from benchtui.results.process import ReadLog
 from benchtui.results.provenance import provenance
 from benchtui.results.recorded import Recorded, arguments
 from benchtui.results.scaling import scaling
 from benchtui.results.score import score
 from benchtui.results.state import RunState
-from benchtui.results.summary import BenchmarkResult, Check, Finding, NodeState, Summary, Verdict
+from benchtui.results.summary import BenchmarkResult, Check, Finding, Summary, Verdict
 from benchtui.results.wording import finding_line, listed
 from benchtui.text import count, duration, one_line
 
@@ -36,7 +36,7 @@ class Judge:
         self._judges = [
             BenchmarkJudge(log, run, baseline, read_log) for log in run.benchmarks.values()
         ]
-        self._nodes: tuple[NodeState, ...] = ()
+        self._nodes = NodeStates(run)
         self._provenance: tuple[object, dict[str, str]] = (None, {})
         pairings: dict[object, list[BenchmarkJudge]] = {}
         for judge in self._judges:
@@ -54,8 +54,8 @@ class Judge:
         faults = (*node_faults(run), *run.damage.values())
         findings = _findings(faults, results)
         verdict = _verdict(run, statuses, findings)
-        self._nodes = node_states(run, results, findings, self._nodes)
-        key = (run.live, run.started, statuses, [node.state for node in self._nodes])
+        nodes = self._nodes.current(results, findings)
+        key = (run.live, run.started, statuses, [node.state for node in nodes])
         if self._provenance[0] != key:
             self._provenance = key, provenance(run)
         value, score_note = score(results)
@@ -68,7 +68,7 @@ class Judge:
             verdict=verdict,
             headline=_headline(run, verdict, statuses, findings),
             benchmarks=results,
-            nodes=self._nodes,
+            nodes=nodes,
             checks=faults,
             findings=findings,
             notes=() if run.live else tuple(_notes(run, results)),

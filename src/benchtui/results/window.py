@@ -5,22 +5,33 @@ from __future__ import annotations
 import math
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from benchtui.results.history import Sample, number, readings
 
-_METERS = ("load", "mem_used", "temp", "power", "power_limit", "sm_clock", "pcie_width", "ecc")
+# Each meter has its mean. Some are judged on an extreme, which costs another pass.
+_METERS: dict[str, Callable[..., float] | None] = {
+    "load": None,
+    "power": None,
+    "sm_clock": None,
+    "power_limit": min,
+    "mem_used": max,
+    "temp": max,
+    "pcie_width": max,
+    "ecc": max,
+}
 _USAGE = ("cpu", "read")
 
 
 class Meter:
-    __slots__ = ("count", "high", "low", "total")
+    __slots__ = ("_extreme", "count", "extreme", "total")
 
-    def __init__(self) -> None:
+    def __init__(self, extreme: Callable[..., float] | None = None) -> None:
+        self._extreme = extreme
         self.count = 0
         self.total = 0.0
-        self.low, self.high = math.inf, -math.inf
+        self.extreme: float | None = None
 
     def add(self, values: Sequence[Any]) -> None:
         try:
@@ -33,8 +44,9 @@ class Meter:
         if values:
             self.count += len(values)
             self.total += total
-            self.low = min(self.low, min(values))
-            self.high = max(self.high, max(values))
+            if self._extreme:
+                own = self._extreme(values)
+                self.extreme = own if self.extreme is None else self._extreme(self.extreme, own)
 
     @property
     def mean(self) -> float | None:
@@ -49,10 +61,10 @@ class Batch:
         self.samples = samples
         self.offsets = offsets  # where each line starts in the file, then where the last ends
         self.times: list[float] = [sample["t"] for sample in samples]
+        self.host_cpu = [sample.get("cpu") for sample in samples]
+        self.procs = _objects(samples, "procs")
         self._gpus = gpus
-        self._arrays: list[Sample] = [
-            s["gpus"] if type(s.get("gpus")) is dict else {} for s in samples
-        ]
+        self._arrays = _objects(samples, "gpus")
         self._columns: dict[str, list[tuple[Any, ...]]] = {}
 
     def columns(self, meter: str) -> list[tuple[Any, ...]]:
@@ -67,10 +79,14 @@ class Batch:
         return self._columns[meter]
 
 
+def _objects(samples: list[Sample], key: str) -> list[Sample]:
+    return [value if type(value := sample.get(key)) is dict else {} for sample in samples]
+
+
 class GpuWindow:
     def __init__(self) -> None:
         self.samples = 0
-        self.meters = {name: Meter() for name in _METERS}
+        self.meters = {name: Meter(extreme) for name, extreme in _METERS.items()}
         self.reasons: Counter[int] = Counter()  # samples for each bit mask
         self.foreign: tuple[float, str] | None = None  # the largest: its MiB and who it is
         self.error: str | None = None
@@ -81,7 +97,8 @@ class GpuWindow:
             if columns := batch.columns(name):
                 meter.add(columns[position][part])
         if columns := batch.columns("reasons"):
-            self.reasons.update([mask for mask in columns[position][part] if type(mask) is int])
+            masks = filter(None, columns[position][part])
+            self.reasons.update([mask for mask in masks if type(mask) is int])
         if columns := batch.columns("error"):
             self.error = self.error or next(map(str, filter(None, columns[position][part])), None)
         if columns := batch.columns("foreign"):
@@ -118,6 +135,7 @@ class Window:
 
     def _clear(self) -> None:
         self.offset = self._origin
+        self.samples = 0
         self.gpus = [GpuWindow() for _ in self._positions]
         self.host_cpu = Meter()
         self.usage = {name: Meter() for name in _USAGE}
@@ -146,11 +164,12 @@ class Window:
         if part.start == stop:
             return False
         self._summed = batch.times[stop - 1]
+        self.samples += stop - part.start
         for position, gpu in zip(self._positions, self.gpus, strict=True):
             gpu.add(batch, position, part)
-        samples = batch.samples[part]
-        self.host_cpu.add([sample.get("cpu") for sample in samples])
-        own = [s["procs"].get(self._id) for s in samples if type(s.get("procs")) is dict]
+        self.host_cpu.add(batch.host_cpu[part])
+        trees = [procs.get(self._id) for procs in batch.procs[part] if procs]
+        own = [tree for tree in trees if type(tree) is dict]
         for name, meter in self.usage.items():
-            meter.add([tree.get(name) for tree in own if type(tree) is dict])
+            meter.add([tree.get(name) for tree in own])
         return True

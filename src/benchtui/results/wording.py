@@ -9,10 +9,10 @@ from benchtui.text import one_line
 
 
 def rate(value: float | None, unit: str | None = None) -> str:
-    """2,903, 725.8 or 0.0123, with the unit if there is one."""
+    """2,903, 725.8 or 0.01230, with the unit if there is one."""
     if value is None:
         return "n/a"
-    figure = f"{value:,.0f}" if 999.95 <= abs(value) < 1e15 else f"{value:.4g}"
+    figure = f"{value:,.0f}" if 999.95 <= abs(value) < 1e15 else f"{value:#.4g}"
     return f"{figure} {unit}" if unit else figure
 
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from benchtui.reports.page.markup import Markup, tag
-from benchtui.results.wording import rate
 from benchtui.text import duration
 
 _WIDTH, _HEIGHT = 480, 220
@@ -45,7 +44,7 @@ def chart(
     low = min(0.0, *(y for line in lines for _, y in line.points))
     y_ticks = _ticks(low, max(y for line in lines for _, y in line.points))
     x_end = max(x for line in lines for x, _ in line.points)
-    x_label: Callable[[float], str] = rate if x_ticks else duration
+    x_label: Callable[[float], str] = _short if x_ticks else duration
     x_ticks, x_end = x_ticks or _time_ticks(x_end), max(x_end, 1.0)
 
     def px(x: float) -> float:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from html import escape
-from typing import Union
+from typing import TypeAlias
 
 from benchtui.text import printable
 
@@ -13,7 +13,7 @@ class Markup(str):
     """Already escaped."""
 
 
-Content = Union[str, None, Iterable["Content"]]
+Content: TypeAlias = "str | Iterable[Content] | None"
 
 
 def tag(name: str, *content: Content, **attributes: object) -> Markup:

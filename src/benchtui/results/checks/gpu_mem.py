@@ -20,7 +20,7 @@ def check(process: ProcessEvidence) -> Iterator[Check]:
         if not gpu.memory:
             yield Check("gpu_mem", "n/a", "the size of its memory is unknown", where)
             continue
-        peak = window.meters["mem_used"].high / gpu.memory
+        peak = (window.meters["mem_used"].extreme or 0.0) / gpu.memory
         message = f"peak memory {percent(peak)}"
         if peak < limit:
             message += f" is under {percent(limit)}: a larger batch may run faster"
