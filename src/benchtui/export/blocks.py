@@ -33,10 +33,11 @@ def call(function: str, fields: Iterable[Field]) -> str:
 
 def word(field: Field) -> str:
     key, values = field
-    if len(values) == 1:
-        return f"{quote(key)}={quote(values[0])}"
-    items = (f"'{text}'" if "," in text and quote(text) == text else quote(text) for text in values)
-    return f"{key}={{{','.join(items)}}}"
+    items = [f"'{text}'" if "," in text and quote(text) == text else quote(text) for text in values]
+    # shellcheck cannot read $'…' inside braces.
+    if len(items) > 1 and not any(item.startswith("$") for item in items):
+        return f"{key}={{{','.join(items)}}}"
+    return " ".join(f"{quote(key)}={quote(text)}" for text in values)
 
 
 def benchmark_fields(benchmark: Benchmark) -> list[Field]:

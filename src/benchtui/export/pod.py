@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import BinaryIO
 
 from benchtui.cluster.model import Gpu, Inventory, Node
 from benchtui.errors import InputError
@@ -93,11 +94,14 @@ async def _run_all(
 ) -> int:
     """The first exit code that is not 0. A rank that fails stops the others of its job."""
     stops = {process.job: asyncio.Event() for process in processes}
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(
-            number, lambda: [stop.set() for stop in stops.values()]
-        )
     codes = []
+
+    def stop_all() -> None:
+        for stop in stops.values():
+            stop.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop_all)
 
     async def run(process: Process, own: Path) -> None:
         own.mkdir()
@@ -145,9 +149,9 @@ async def _run(
     measured, code = 0, None
     with (folder / "output.log").open("rb") as log, metrics.open("rb") as records:
 
-        def relay() -> int:
-            lines = records.readlines()
-            _print(process.id, log.readlines())
+        def relay(*, last: bool = False) -> int:
+            lines = _new_lines(records, last)
+            _print(process.id, _new_lines(log, last))
             _print(f"{process.id} metrics", lines)
             return sum(b'"items"' in line or b'"rate"' in line for line in lines)
 
@@ -161,7 +165,7 @@ async def _run(
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(child.pid, number)
             await _wait(child, _GRACE_SECONDS)
-        relay()
+        relay(last=True)
     if code is None:
         code = await child.wait()
         code = 128 - code if code < 0 else code
@@ -173,6 +177,13 @@ async def _run(
 async def _wait(child: asyncio.subprocess.Process, seconds: float) -> None:
     with contextlib.suppress(asyncio.TimeoutError):
         await asyncio.wait_for(child.wait(), seconds)
+
+
+def _new_lines(file: BinaryIO, last: bool) -> list[bytes]:
+    lines = file.readlines()
+    if lines and not last and not lines[-1].endswith((b"\n", b"\r")):
+        file.seek(-len(lines.pop()), os.SEEK_CUR)
+    return lines
 
 
 def _print(label: str, lines: Sequence[bytes]) -> None:

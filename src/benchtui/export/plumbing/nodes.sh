@@ -116,12 +116,18 @@ bash_on() { # NODE: runs its standard input there
     esac
 }
 
+print_activation() { # NODE: local processes and srun's inherit it; ssh passes on nothing
+    [[ ${node_via[$1]} == ssh ]] || return 0
+    declare -f add_folders find_module_command load_modules activate
+    echo 'activate </dev/null >&2'
+}
+
 # Sets each node's GPUs as LABEL=ID, its cores by NUMA node, its address and its busy ports.
 probe_nodes() {
     local n kind text gpu allowed
     for n in "${!node_name[@]}"; do
-        text="$(declare -f expand_cores describe_node); describe_node ${node_cores[n]}"
-        bash_on "$n" <<<"$text" >"$work/$n" &
+        text=$(print_activation "$n" && declare -f expand_cores describe_node)
+        bash_on "$n" <<<"$text; describe_node ${node_cores[n]}" >"$work/$n" &
     done
     wait
     for n in "${!node_name[@]}"; do

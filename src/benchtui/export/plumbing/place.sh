@@ -81,16 +81,18 @@ add_slots() { # NODE: one for each GPU, or else for each NUMA node, which then b
     if ((${#gpus[@]} && total > ${#gpus[@]})); then
         skip="needs $total GPUs on each node, and ${node_name[$1]} has ${#gpus[@]}"
     fi
+    takers=$((${#gpus[@]} || total % ${#domains[@]} ? 0 : total / ${#domains[@]})) # on a NUMA node
+    for domain in "${domains[@]}"; do
+        IFS=, read -ra pool <<<"$domain"
+        if ((${#pool[@]} < takers)); then takers=0; fi
+    done
     for ((slot = 0; slot < total; slot++)); do
         domain=${domains[slot * ${#domains[@]} / total]}
         IFS=, read -ra pool <<<"$domain"
-        takers=$((total / ${#domains[@]}))
-        if ((${#gpus[@]} || total % ${#domains[@]} || ${#pool[@]} < takers)); then
-            pool=("${cores[@]}") takers=$total
-        fi
+        ((takers)) || pool=("${cores[@]}")
         if ((${#gpus[@]} || total != ${#domains[@]})); then domain=''; fi
         slot_node+=("$1") slot_gpu+=("${gpus[slot]-}") slot_cores+=("$domain")
-        slot_threads+=("$(share ${#pool[@]} "$takers")")
+        slot_threads+=("$(share ${#pool[@]} $((takers ? takers : total)))")
     done
 }
 

@@ -45,16 +45,14 @@ print_node() { # NODE: prints how the benchmark in `words` is started there
     recall "${settings_notes[@]}" "${node_note[$1]}" && words+=("${own[@]}")
     get setup && assign bt_setup "${values[@]}"
     get wrap && assign bt_wrap "${values[@]}"
-    # Local processes and srun's inherit the environment; ssh passes on nothing.
-    if [[ ${node_via[$1]} == ssh ]]; then echo 'activate </dev/null >&2'; fi
+    print_activation "$1"
 }
 
 connect() { # PART: runs it, until it ends or the file that stops its job appears
     local stop=$work/stop-$serial-${part_job[$1]} n=${part_node[$1]} line
     [[ -n ${node_host[n]} ]] || { : >"$stop" && return; }
     {
-        declare -f add_folders find_module_command load_modules launch activate fill signal start \
-            watch run_part
+        declare -f find_module_command launch fill signal start watch run_part
         printf '%s=%q\n' bt_out "$out" bt_run "${work##*/}" bt_method "$method"
         print_block
         print_node "$n"

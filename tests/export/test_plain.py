@@ -1,0 +1,134 @@
+"""The plain path's own duties, and stopping on both paths."""
+
+import os
+import signal
+import subprocess
+
+import psutil
+import pytest
+
+from benchtui.builtin import workloads_folder
+from tests.driving import wait_for, write_suite
+from tests.export.scripts import PSERVER, environment, exits, export, run_script, seen, witness
+
+# It leaves a child in a session of its own, and says when it is up.
+STUBBORN = 'setsid sleep 300 & echo $! $$ > "up.$HOSTNAME.tmp"; mv up.$HOSTNAME{.tmp,}; sleep 300'
+
+
+def silent(command, **keys):
+    return {"command": command, "metrics": "none", **keys}
+
+
+def alive(pid):
+    try:
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def start(script, plain):
+    return subprocess.Popen(
+        ["env", "--default-signal", "bash", script],
+        env=environment(script.parent / "out", plain),
+        stdin=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_ctrl_c_leaves_nothing_on_any_node_and_keeps_the_logs(tmp_path, cluster, plain):
+    write_suite(tmp_path, slow=silent(f"echo begun; {STUBBORN}"), never=silent("touch never"))
+    script = start(export(tmp_path, "--nodes", "node[1-2]"), plain)
+    wait_for(lambda: all((tmp_path / f"up.node{n}").exists() for n in (1, 2)))
+    os.killpg(script.pid, signal.SIGINT)
+    assert script.wait(60) == 130
+    cluster.assert_clean()
+    assert not (tmp_path / "never").exists()
+    assert "begun" in (tmp_path / "out/procs/slow.node2/output.log").read_text()
+
+
+def test_killing_the_script_ends_even_processes_that_ignore_sigterm(tmp_path):
+    write_suite(tmp_path, slow=silent(f"trap '' TERM; {STUBBORN}"))
+    script = start(export(tmp_path), plain=True)
+    up = tmp_path / f"up.{os.uname().nodename}"
+    wait_for(up.exists)
+    script.kill()
+    script.wait()
+    wait_for(lambda: not any(map(alive, up.read_text().split())))
+
+
+def test_each_way_to_end_is_told_apart_and_the_next_benchmark_runs(tmp_path):
+    report = """while echo '{"task": "train", "rate": 1}' >&"$DATA_FD"; do sleep 0.05; done"""
+    write_suite(
+        tmp_path,
+        late=silent(["sleep", "300"], max_duration=0.2),
+        setup=silent("touch ran", setup=["false"]),
+        enough={"command": report, "metrics": {"stop": 3}},
+        leaves=silent("setsid sleep 300 & echo $! > left"),
+    )
+    result = run_script(export(tmp_path), tmp_path / "out", plain=True)
+    states = [line.split() for line in result.stdout.splitlines() if line[:4] in ("pass", "fail")]
+    assert states == [["fail", "late"], ["fail", "setup"], ["pass", "enough"], ["pass", "leaves"]]
+    assert result.returncode == 1
+    assert "reached max_duration" in result.stdout
+    assert not (tmp_path / "ran").exists()
+    wait_for(lambda: not alive((tmp_path / "left").read_text()))
+
+
+def test_a_failed_rank_stops_its_peers_and_files_come_from_an_unshared_node(tmp_path, cluster):
+    (tmp_path / "own").mkdir()
+    cluster.call("exec", "node2", "mount", "-t", "tmpfs", "none", tmp_path / "own")
+    command = (
+        'if ((RANK)); then head -c 300000 /dev/urandom | tee sent; echo "{}" >> $BENCHTUI_METRICS; '
+        "sleep 300; else until [[ -s sent ]]; do sleep 0.1; done; sleep 0.5; exit 3; fi"
+    )
+    write_suite(tmp_path, job=silent(command, plan={"method": "distributed", "procs_per_node": 1}))
+    out = tmp_path / "own/out"
+    prefix = ("salloc", "-Q", "-w", "node[1-2]")
+    result = run_script(export(tmp_path, "--nodes", "node[1-2]"), out, plain=True, prefix=prefix)
+    cluster.call("exec", "node2", "umount", tmp_path / "own")
+    assert result.returncode == 1
+    assert exits(out) == {"job.node1.rank0": 3, "job.node2.rank1": 143}
+    assert (out / "procs/job.node2.rank1/output.log").read_bytes() == (
+        tmp_path / "sent"
+    ).read_bytes()
+    assert (out / "procs/job.node2.rank1/metrics.jsonl").read_text() == "{}\n"
+    cluster.assert_clean()
+
+
+def test_a_dead_node_fails_by_name_and_the_other_runs(tmp_path, cluster):
+    write_suite(tmp_path, one=witness())
+    script = export(tmp_path, "--nodes", "node[1,4]")
+    cluster.crash("node4")
+    result = run_script(script, tmp_path / "out", plain=True)
+    assert result.returncode == 1
+    assert "one.node4: its node did not answer" in result.stdout
+    assert exits(tmp_path / "out") == {"one.node1": 0}
+
+
+def test_where_benchtui_is_not_installed_it_runs_plain_by_itself(tmp_path):
+    write_suite(tmp_path, one=witness())
+    script = export(tmp_path, env={"PATH": "/usr/bin:/bin"})
+    script.write_text(script.read_text().replace("launcher_python=/", "launcher_python=/gone/"))
+    result = run_script(script, tmp_path / "out", plain=False, env={"PATH": "/usr/bin:/bin"})
+    assert (result.returncode, len(seen(tmp_path / "out"))) == (0, 1)
+    assert "only exit codes were checked" in result.stdout
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_a_folder_in_use_is_refused(tmp_path, plain):
+    write_suite(tmp_path, one=witness())
+    result = run_script(export(tmp_path), tmp_path, plain=plain)
+    assert result.returncode == 2
+    assert "not empty" in result.stderr
+    assert "BENCHTUI_OUT" in result.stderr
+
+
+def test_a_parameter_server_trains_without_benchtui(tmp_path):
+    write_suite(tmp_path, ps=PSERVER)
+    script = export(tmp_path, "--device", "cpu")
+    assert f"python {workloads_folder()}/vision/main.py" in script.read_text()
+    result = run_script(script, tmp_path / "out", plain=True)
+    assert result.returncode == 0, result.stdout
+    (trainer,) = (tmp_path / "out").glob("procs/*.rank0/metrics.jsonl")
+    assert '"items"' in trainer.read_text()
