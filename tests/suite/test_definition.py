@@ -9,43 +9,7 @@ import pytest
 
 from benchtui.builtin import workloads_folder
 from benchtui.suite.model import Spread
-
-VOIRFILE = """
-    from dataclasses import dataclass
-
-    from voir import configurable
-    from voir.instruments import early_stop, log, rate
-
-    @dataclass
-    class Config:
-        stop: int = 1000
-        interval: str = "1s"
-
-    @configurable
-    def instrument_main(ov, options: Config):
-        yield ov.phases.init
-        ov.require(
-            log("rate", "units", "loss", context="task"),
-            rate(interval=options.interval),
-            early_stop(n=options.stop, key="rate", task="train"),
-        )
-"""
-VOIR_MAIN = """
-    import itertools, json, sys, time
-    import voir
-
-    print(json.dumps(sys.argv[1:]), flush=True)
-    for batch in voir.iterate("train", itertools.repeat(range(8)), report_batch=True):
-        time.sleep(0.002)
-"""
-PLAIN_MAIN = """
-    import json, os, sys
-    import beside
-
-    print(json.dumps([__name__, sys.argv[1:], os.path.isdir(os.environ["MILABENCH_DIR_DATA"])]))
-    with open(int(os.environ["DATA_FD"]), "w") as out:
-        print(json.dumps({"task": "train", "rate": beside.RATE}), file=out)
-"""
+from tests.suite.programs import PLAIN_MAIN, VOIR_MAIN, VOIRFILE
 
 
 def test_a_built_in_runs_from_anywhere(load):

@@ -50,7 +50,7 @@ from benchtui.suite.load import load_suite
         ("argv: {–lr: 1}", "argv.–lr", "typographic dash"),
         ("argv: {--lr:1, --b: 2}", "argv", "a space after each colon"),
         ("argv: --lr:1", "argv", "a space after the colon"),
-        ("argv: --lr:\u00a01", "argv", "no-break"),
+        ("argv: --lr:\u00a01", "argv", "U+00A0"),
         ("argv: {--model: “resnet”}", "argv.--model", "typographic quotes"),
         ("setup: [echo a: b]", "setup", "Quote text"),
         ("env: {A-B: 1}", "env.A-B", "cannot name a variable"),

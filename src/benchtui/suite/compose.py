@@ -111,19 +111,22 @@ class _Composer:
             hint = did_you_mean(tag, ("!delete", "!expand-dot")) or " If it is text, quote it."
             self.problems.add(self.place(event), self.path(), f"unknown tag {quoted(tag)}.{hint}")
 
-    def check_pasted(self, value: Scalar) -> None:
+    def check_pasted(self, value: Scalar, place: Place) -> None:
         """Word processors and web pages swap in characters that YAML takes for text."""
         if re.fullmatch("[“„‘][^“”‘’]*[“”’]", value.text):
             message = f"{value.text[:80]} has typographic quotes. Type straight ones."
-            self.problems.add(value.place, self.path(), message)
-        elif _MISPLACED.search(value.text):
-            message = f"{quoted(value.text)} has a no-break or invisible space. Use plain spaces."
-            self.problems.add(value.place, self.path(), message)
+            self.problems.add(place, self.path(), message)
+        elif found := _MISPLACED.search(value.text):
+            self.refuse_invisible(found[0], place)
+
+    def refuse_invisible(self, text: str, place: Place) -> None:
+        message = f"a no-break or invisible space (U+{ord(max(text)):04X}). Use plain spaces."
+        self.problems.stop(place, self.path(), message)
 
     def scalar(self, event: Any, top: _Open | None) -> Scalar:
         value = Scalar(event.value, self.place(event, top), not event.style)
         if value.plain and not value.text.isascii():
-            self.check_pasted(value)
+            self.check_pasted(value, self.place(event))
         if event.tag:
             self.check_tag(event)
             value.plain = event.tag not in ("!", _CORE + "str")
@@ -212,11 +215,10 @@ class _Composer:
             message = f"duplicate key, also on line {first}. Merge the two, or rename one."
             self.problems.add(self.place(top.key), self.path(), message)
         elif not key.isascii() and key[0] in "“„‘" and not top.key.style:
-            self.check_pasted(Scalar(key, value.place))
+            self.check_pasted(Scalar(key, value.place), value.place)
             top.items[key] = value
         elif not key.isascii() and (found := _INVISIBLE.search(key)):
-            message = f"an invisible character (U+{ord(found[0]):04X}). Use plain spaces."
-            self.problems.stop(self.place(top.key), self.path(), message)
+            self.refuse_invisible(found[0], self.place(top.key))
         else:
             top.items[key] = value
         top.key = None
