@@ -28,8 +28,13 @@ lint: $(VENV)/.dev
 screenshots: $(VENV)/.dev
 	$(BIN)/python screenshots/make.py
 
-bench: $(VENV)/.dev
+bench: $(VENV)/.dev $(VENV)/reframe/bin/reframe
 	$(BIN)/python -m perf.bench $(ARGS)
+
+# In an environment of its own, as its users have it.
+$(VENV)/reframe/bin/reframe:
+	$(PYTHON) -m venv $(VENV)/reframe
+	$(VENV)/reframe/bin/pip install reframe-hpc
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

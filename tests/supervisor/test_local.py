@@ -77,7 +77,8 @@ def test_a_profile_survives_a_stop(tmp_path):
 
 
 def test_a_flood_loses_no_record_and_its_log_is_capped(tmp_path):
-    flood = """echo first; yes 'a line of output' | head -c 40000000; echo needle; yes | head -c 4000000
+    flood = """lines() { yes "$(seq -s' ' 40)" | head -c $1; }
+echo first; lines 40000000; echo needle; lines 4000000
 yes '{"items": 1, "seconds": 1}' | head -n 100000 >>$BENCHTUI_METRICS; echo last"""
     result, _ = run(tmp_path, flood={"command": flood, "validation": {"sanity": ["needle"]}})
     assert result.returncode == 0, result.stdout
@@ -127,3 +128,9 @@ def test_a_users_own_modules_do_not_hide_ours(tmp_path):
     for name in ("select", "json", "signal", "asyncio"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit('imported by mistake')")
     assert run(tmp_path, good=quiet("true"))[0].returncode == 0
+
+
+def test_a_system_file_without_nodes_still_gives_its_settings(tmp_path):
+    (tmp_path / "system.yaml").write_text("system:\n  setup: [export SITE=here]\n")
+    run(tmp_path, "--system=system.yaml", tell=quiet(TELL))
+    assert told(tmp_path / "out")[0]["SITE"] == "here"

@@ -145,7 +145,7 @@ def test_a_node_needs_neither_benchtui_nor_a_shared_file_system(tmp_path, cluste
             cluster.call("exec", "node2", "umount", folder)
     ours, mine = events(tmp_path / "out", "process_end")
     assert ours["id"] == "ours.node2.gpu0"
-    assert "needs torch" in logs(tmp_path / "out", "ours")[0]  # so the workload itself arrived
+    assert "vision: error" in logs(tmp_path / "out", "ours")[0]  # so the workload itself arrived
     assert f"working directory {tmp_path}/work/sub does not exist" in mine["message"]
 
 

@@ -48,6 +48,7 @@ class Cluster:
 class SystemFile:
     nodes: tuple[Node, ...]  # the main node first; empty if the file lists none
     values: Mapping[str, Any] = field(default_factory=dict)  # `system:`, for ${system.…}
+    shared: Node | None = None  # its settings for all nodes, where it lists none
 
 
 @dataclass(frozen=True)

@@ -97,7 +97,8 @@ def load_system(path: str) -> SystemFile:
     shared = _section(SYSTEM, system, "system", problems)
     nodes = _nodes(shared, document.place.folder, problems)
     problems.check()
-    return SystemFile(nodes, to_data(system))
+    for_all = None if nodes else _node("", "", {}, shared, document.place.folder)
+    return SystemFile(nodes, to_data(system), for_all)
 
 
 def _section(section: Section, value: Value, key: str, problems: Problems) -> dict[str, Any]:

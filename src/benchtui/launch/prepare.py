@@ -16,10 +16,16 @@ from benchtui.plan.planner import plan_benchmarks
 from benchtui.suite.model import Suite
 from benchtui.suite.select import select
 
+_SHARED_SETTINGS = ("user", "port", "key", "python", "setup", "wrap")
+
 
 def read_cluster(options: Options) -> Cluster:
     allocated = slurm.discover(os.environ) or pbs.discover(os.environ)
-    cluster = choose(allocated, _system(options).nodes, options.nodes, options.via)
+    system = _system(options)
+    cluster = choose(allocated, system.nodes, options.nodes, options.via)
+    if system.shared:
+        settings = {name: getattr(system.shared, name) for name in _SHARED_SETTINGS}
+        cluster = replace(cluster, nodes=tuple(replace(n, **settings) for n in cluster.nodes))
     if options.ssh_config is None:
         return cluster
     path = os.path.abspath(os.path.expanduser(options.ssh_config))

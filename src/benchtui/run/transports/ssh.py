@@ -74,14 +74,15 @@ def _options(settings: Settings) -> dict[str, Any]:
 
     hosts_files = settings.get("userknownhostsfile", []) + settings.get("globalknownhostsfile", [])
     known_hosts = existing(" ".join(hosts_files).split())
-    if not known_hosts:
-        raise _Refused  # asyncssh would fall back on its own default
+    keys = existing(settings.get("identityfile", []))
+    if not known_hosts or not keys:
+        raise _Refused  # asyncssh would fall back on its own defaults
     options = {
         "config": None,
         "port": int(settings["port"][0]),
         "username": settings["user"][0],
         "known_hosts": known_hosts,
-        "client_keys": existing(settings.get("identityfile", [])),
+        "client_keys": keys,
         "ignore_encrypted": True,
         "preferred_auth": "publickey",
         "x509_trusted_certs": None,

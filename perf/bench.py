@@ -1,0 +1,29 @@
+"""`make bench`: what benchtui itself costs. Name parts, as in `ARGS=start_up`, to run only those."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+# Each is a module here whose `rows(folder)` yields its lines of the table.
+PARTS = ("start_up", "watching", "many_nodes", "long_run", "tui_cost")
+
+
+def main() -> None:
+    parts = sys.argv[1:] or PARTS
+    if unknown := set(parts) - set(PARTS):
+        sys.exit(f"No part is called {min(unknown)}. The parts are {', '.join(PARTS)}.")
+    print("| Measure | Result | Target | | Detail |\n|---|---|---|---|---|", flush=True)
+    for part in parts:
+        with tempfile.TemporaryDirectory(prefix="bench") as folder:
+            # Keeps these runs out of the user's history, and ReFrame's files out of their home.
+            os.environ.update(XDG_STATE_HOME=folder, HOME=folder)
+            for row in importlib.import_module(f"perf.{part}").rows(Path(folder)):
+                print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+"""The supervisor's memory over a day, and the time that `report` takes on large runs.
+
+For the day, this file stands in for a node's Python and replays an agent's messages at full speed.
+"""
+
+from __future__ import annotations
+
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+
+from benchtui.agent import protocol
+from benchtui.cluster.model import Cluster, Node
+from benchtui.launch.start import start
+from benchtui.plan.model import Environment, Plan
+from benchtui.rundir.control import is_alive
+from benchtui.suite.model import Benchmark
+from perf.measuring import BENCHTUI, MB, Row, by_turns, command
+from perf.synthetic_run import Shape, write_run
+
+_DAY = 86_400
+_GPUS = 8
+
+
+def rows(folder: Path) -> Iterator[Row]:
+    yield _day(folder)
+    for hours in (1, 10):
+        write_run(folder / f"{hours}h", Shape(seconds=3600 * hours))
+    reports = (command(BENCHTUI, "report", f"{h}h", cwd=folder, codes=(1,)) for h in (1, 10))
+    short, long = by_turns(*reports, rounds=1)
+    shutil.rmtree(folder / "10h")
+    yield Row("`report` on 64 nodes × 8 GPUs × 1 hour", short, 10, " s")
+    yield Row(
+        "The same on 10 hours, of that (linear is 10)", long / short, 11, "×", f"{long:.0f} s"
+    )
+
+
+def _day(folder: Path) -> Row:
+    python = folder / "replay"
+    python.write_text(f"#!/bin/sh\ncd '{Path.cwd()}' && exec '{sys.executable}' -m {__name__}\n")
+    python.chmod(0o755)
+    benchmark = Benchmark("simulated", ("true",), max_duration=None)
+    cluster, environment = Cluster((Node("here", "local"),)), Environment(str(python), "/nowhere")
+    plan = Plan("simulated", None, (benchmark,), cluster, environment)
+    run = start(plan, out=str(folder / "day"), baseline=None, tie="parent")
+    (supervisor,) = psutil.Process().children()
+    sizes = []
+    while is_alive(run):
+        if run.telemetry("here").exists():
+            sizes.append(supervisor.memory_info().rss / MB)
+        time.sleep(0.05)
+    assert run.telemetry("here").read_bytes().count(b"\n") == _DAY
+    detail = f"{sizes[len(sizes) // 10]:.0f} MB early on; the peak includes the final judging"
+    return Row("The supervisor's peak over a replayed day", max(sizes), 150, " MB", detail)
+
+
+def _replay() -> None:
+    def say(op: str, **fields: object) -> None:
+        sys.stdout.buffer.write(protocol.encode(op, **fields))
+
+    def hear(op: str) -> protocol.Message:
+        sys.stdout.flush()
+        return next(m for m in map(protocol.decode, sys.stdin.buffer) if m and m["op"] == op)
+
+    gpus = [{"index": n, "id": str(n), "name": "Simulated", "memory": 80000} for n in range(_GPUS)]
+    say("python")
+    inventory = {"cores": [0], "gpus": gpus}
+    say("hello", inventory=inventory, needs_workloads=False, may_have_other_gpus=False)
+    ids = [hear("start")["id"] for _ in gpus]
+    for name in ids:
+        say("started", id=name, pid=0, clock=0)
+    readings = {"load": [0.97] * _GPUS, "mem_used": [60000] * _GPUS, "power": [600] * _GPUS}
+    for second in range(_DAY):
+        say("sample", line=protocol.compact({"t": second, "gpus": readings}))
+        for name in ids if second % 10 == 9 else ():
+            say("records", id=name, lines=f'{{"items":7200,"seconds":10,"t":{second}}}\n')
+    for name in ids:
+        say("ended", id=name, exit=0, clock=_DAY)
+    hear("quit")
+
+
+if __name__ == "__main__":
+    _replay()
