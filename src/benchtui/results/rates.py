@@ -144,6 +144,8 @@ def _contender(
 
 
 def _models(process: ProcessLog) -> list[str]:
+    if process.node.inventory is None:
+        return ["unknown"]
     # A lost GPU cannot say what it is; it is taken to be like the others in its node.
     known = (gpu.name for gpu in process.node.gpus if gpu.name)
     return [gpu.name or next(known, "GPU") for gpu in process.gpus] or ["CPU"]

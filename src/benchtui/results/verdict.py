@@ -120,7 +120,10 @@ def _headline(
     if failures:
         more = f" (and {count(len(failures) - 1, 'more failure')})" if len(failures) > 1 else ""
         return finding_line(failures[0]) + more
-    return f"nothing could run: {tally}" if verdict == "fail" and not statuses["pass"] else tally
+    if verdict == "fail" and not statuses["pass"]:
+        return f"nothing could run: {tally}"
+    # A warning about the run itself, such as a node without its GPUs, qualifies every result.
+    return "; ".join([tally, *[finding_line(f) for f in findings if not f.benchmarks][:1]])
 
 
 def _notes(run: RunState, results: Sequence[BenchmarkResult]) -> Iterator[str]:

@@ -25,10 +25,13 @@ def check(benchmark: BenchmarkEvidence) -> Iterator[Check]:
     for job in found:
         for node in job.nodes:
             teams.setdefault(node, []).append(job)
+    suspects = {node for node, own in teams.items() if slow.issuperset(own)}
+    # With an odd number of nodes one is in a single pair; its partner's other pair then decides.
     culprits = {
         node
-        for node, own in teams.items()
-        if slow.issuperset(own) and len({frozenset(job.nodes) for job in own}) > 1
+        for node in suspects
+        if len({frozenset(job.nodes) for job in teams[node]}) > 1
+        or (len(found) > 2 and across and suspects.intersection(teams[node][0].nodes) == {node})
     }
     for job in jobs:
         standing = found.get(job)

@@ -1,0 +1,80 @@
+import random
+
+import pytest
+
+from benchtui.reports.document import document
+from benchtui.results.compare import Difference, compare
+from benchtui.results.recorded import Figure, pooled, read_recorded
+from tests.results.runs import Recording, bench, judged, node, steady, with_gpu
+
+
+def compared(before, after):
+    return compare(read_recorded(document(before), "a"), read_recorded(document(after), "b"))
+
+
+def noisy(rate, seed):
+    draw = random.Random(seed)
+    return [{"items": draw.gauss(rate, 5), "seconds": 1} for _ in range(11)]
+
+
+@pytest.mark.parametrize(
+    ("rate", "outcome"), [(80, "regression"), (97, "same"), (103, "same"), (120, "faster")]
+)
+def test_only_a_change_beyond_the_noise_counts(tmp_path, rate, outcome):
+    before = judged(tmp_path / "a", records=noisy(100, 1))
+    (change,) = compared(before, judged(tmp_path / "b", records=noisy(rate, 2))).changes
+    assert change.outcome == outcome
+    assert change.change == pytest.approx(rate / 100 - 1, abs=3 * change.uncertainty)
+    assert 0.01 < change.uncertainty < 0.04
+
+
+@pytest.mark.parametrize(("rate", "outcome"), [(95, "same"), (70, "regression")])
+def test_with_single_measurements_the_noise_is_assumed_and_said_to_be(tmp_path, rate, outcome):
+    before, after = (judged(tmp_path / str(r), records=steady(r, 1)) for r in (100, rate))
+    (change,) = compared(before, after).changes
+    assert (change.outcome, change.uncertainty) == (outcome, None)
+    assert "assumed" in change.note
+
+
+def test_what_differed_is_listed_and_other_arguments_are_flagged(tmp_path):
+    before = judged(tmp_path / "a", nodes=[node("n1", 1, driver="570")])
+    capped = with_gpu(node("n2", 1, driver="580"), 0, power_limit=500)
+    comparison = compared(before, judged(tmp_path / "b", bench(command=("train", "-x")), [capped]))
+    assert set(comparison.differences) == {
+        Difference("nodes", "n1", "n2"),
+        Difference("power limit", "700 W", "500 W"),
+        Difference("driver", "570", "580"),
+        Difference("b command", "train", "train -x"),
+    }
+    assert not comparison.changes[0].like_for_like
+
+
+def test_a_benchmark_that_now_dies_is_a_regression(tmp_path):
+    comparison = compared(judged(tmp_path / "a"), judged(tmp_path / "b", ends={"*": {"exit": 1}}))
+    assert [change.outcome for change in comparison.regressions] == ["failed"]
+
+
+def test_rates_in_different_units_are_not_compared(tmp_path):
+    after = judged(tmp_path / "b", records=steady(1, unit="batch/s"))
+    assert not compared(judged(tmp_path / "a"), after).compared
+
+
+def test_each_series_is_compared_on_its_own(tmp_path):
+    before, after = (
+        judged(tmp_path / str(r), records=[*steady(r, series="x"), *steady(5, series="y")])
+        for r in (100, 50)
+    )
+    assert [change.label for change in compared(before, after).regressions] == ["b [x]"]
+
+
+def test_the_scatter_between_rounds_widens_the_noise(tmp_path):
+    specs = [bench(), bench("b#2", repeat_of="b"), bench("b#3", repeat_of="b")]
+    recording = Recording(tmp_path / "b", specs, [node("n1")])
+    for spec, rate in zip(specs, [85, 105, 95], strict=True):
+        recording.play(spec.name, steady(rate))
+    (change,) = compared(judged(tmp_path / "a"), recording.finish()).changes
+    assert (change.outcome, round(change.after, 1)) == ("same", 94.3)
+
+
+def test_rounds_that_agree_narrow_the_noise():
+    assert pooled([Figure(10, 0.02, None)] * 4).uncertainty == pytest.approx(0.01)

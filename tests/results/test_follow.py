@@ -1,0 +1,220 @@
+import gc
+import json
+import os
+import random
+import shutil
+import tracemalloc
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from benchtui.errors import InputError
+from benchtui.reports.document import document
+from benchtui.reports.formats import FORMATS, render
+from benchtui.results.follow import Follower, judge
+from benchtui.rundir.control import claim
+from benchtui.rundir.layout import RunDir
+from perf.synthetic_run import Shape, feed_run
+from tests.results.runs import Recording, bench, judged, node, steady
+
+
+@pytest.fixture
+def live(tmp_path):
+    """A run whose supervisor is alive, with its one process and a follower."""
+    recording = Recording(tmp_path, [bench(), bench("later")], [node("n1", 1)])
+    lock = claim(recording.run)
+    (process,) = recording.start()
+    yield recording, process, Follower(recording.run)
+    os.close(lock)
+
+
+def look(follower):
+    follower.poll(60)
+    return follower.summary()
+
+
+def test_rates_progress_and_checks_turn_while_the_run_goes_on(live):
+    recording, process, follower = live
+    recording.second()
+    recording.record(process, {"items": 5, "seconds": 1, "epoch": 1, "epochs": 10})
+    summary = look(follower)
+    assert (summary.verdict, summary.exit_code) == ("running", 0)
+    assert [result.status for result in summary.benchmarks] == ["running", "pending"]
+    assert (summary.current.rate, summary.current.last_rate) == (None, 5)
+    for epoch in (2, 3):
+        recording.second({"*": {"load": 0.1}})
+        recording.record(process, {"items": 9, "seconds": 1, "epoch": epoch})
+    summary = look(follower)
+    result = summary.current
+    assert (result.rate, result.epoch, result.epochs, result.history) == (9, 3, 10, (5, 9, 9))
+    assert result.processes[0].expected_end == pytest.approx(recording.now + 7)
+    assert summary.headline.startswith("b: gpu_load: n1/gpu0")
+    assert summary.nodes[0].gpus[0].load == 0.1
+    assert summary.nodes[0].history.gpu(0, "load") == [0.97, 0.1, 0.1]
+
+
+def test_an_idle_poll_changes_nothing_and_a_torn_line_waits_for_its_end(live):
+    recording, process, follower = live
+    recording.record(process, *steady(5))
+    before = look(follower)
+    with recording.run.metrics(process.id).open("a", buffering=1) as file:
+        print('{"loss": ', end="", file=file, flush=True)
+        assert not follower.poll()
+        assert follower.summary().current.processes is before.current.processes
+        assert follower.summary().nodes[0] is before.nodes[0]
+        print('"nan"}', file=file)
+    assert look(follower).current.failing
+
+
+def test_samples_wait_on_disk_for_a_record_that_comes_much_later(live):
+    recording, process, follower = live
+    recording.record(process, {"rate": 1})
+    for second in range(100):
+        recording.second({"*": {"load": second % 2}})
+        follower.poll()
+    recording.record(process, {"rate": 1})
+    assert only_load(look(follower)) == 0.5
+
+
+def only_load(summary):
+    return next(check.value for check in summary.current.checks if check.name == "gpu_load")
+
+
+def test_a_poll_is_bounded_and_shows_no_verdict_before_all_is_read(tmp_path):
+    recording = Recording(tmp_path, [bench()], [node("n1")])
+    (process,) = recording.start()
+    recording.record(process, *steady(5, 20_000), {"loss": "nan"})
+    recording.end(process)
+    recording.event("benchmark_end", benchmark="b")
+    recording.finish()
+    follower, seen = Follower(recording.run), []
+    while follower.poll(0):
+        summary = follower.summary()
+        seen.append((summary.verdict, summary.benchmarks[0].status))
+    assert len(seen) > 8
+    assert set(seen) == {("running", "running"), ("fail", "fail")}
+    assert summary.benchmarks[0].processes[0].measurements == 19_999
+
+
+@pytest.mark.parametrize("nodes", [2, 13])
+def test_following_live_ends_in_the_same_report_as_judging_afterwards(tmp_path, nodes):
+    followers = []
+
+    def each_second():
+        followers[:] = followers or [Follower(RunDir(tmp_path))]
+        followers[0].poll(0.001)
+        followers[0].summary()
+
+    run = feed_run(tmp_path, Shape(nodes, 8, seconds=24, benchmarks=2, epoch=2), each_second)
+    while followers[0].poll():
+        pass
+    assert document(followers[0].summary()) == document(judge(run))
+    assert judge(run).verdict == "fail"
+
+
+def test_memory_stays_flat_as_records_and_samples_keep_coming(live):
+    recording, process, follower = live
+
+    def feed(seconds):
+        times = [recording.now + second for second in range(1, seconds + 1)]
+        recording.now = times[-1]
+        samples = ({"t": t, "gpus": {"load": [0.9]}} for t in times)
+        recording.append(recording.run.telemetry("n1"), *samples)
+        recording.record(process, *({"t": t, "items": 5, "seconds": 1} for t in times))
+        summary = look(follower)
+        del times
+        gc.collect()  # which also empties the interpreter's free lists
+        return tracemalloc.get_traced_memory()[0], summary
+
+    tracemalloc.start()
+    try:
+        early, _ = feed(1000)
+        late, summary = feed(8000)
+    finally:
+        tracemalloc.stop()
+    assert late - early < 100_000
+    assert summary.current.processes[0].measurements == 8999
+    assert 60 < len(summary.current.processes[0].history) <= 130
+    assert 120 <= len(summary.nodes[0].history.times()) <= 240
+
+
+@pytest.mark.parametrize(
+    "name", ["plan.json", "events.jsonl", "baseline.json", "nodes/*", "telemetry/*", "procs/*/m*"]
+)
+def test_a_file_cut_off_at_any_byte_never_passes(tmp_path, name):
+    summary = judged(tmp_path, nodes=[node("n1", 1)], records=steady(5, 3))
+    run = RunDir(tmp_path)
+    run.baseline.write_text(json.dumps(document(summary)))
+    assert judge(run).verdict == "pass"
+    (file,) = tmp_path.glob(name)
+    whole = file.read_bytes()
+    lines = file.suffix == ".jsonl"
+    # A document that is torn anywhere is unreadable, so some of its bytes stand for all.
+    for size in range(len(whole) - 1, -1, -1) if lines else range(len(whole) - 2, -1, -37):
+        os.truncate(file, size)
+        try:
+            cut = judge(run)
+        except InputError as error:
+            assert "plan.json" in str(error)
+            continue
+        assert cut.exit_code == 1, size
+        if not size or whole[size - 1] == ord("\n"):
+            assert all(render(cut, format) for format in FORMATS if format != "reference")
+
+
+@pytest.mark.parametrize("name", ["plan.json", "events.jsonl", "nodes/n1.json", "baseline.json"])
+def test_a_newer_format_is_refused_by_name(tmp_path, name):
+    (tmp_path / "baseline.json").write_text(json.dumps(document(judged(tmp_path))))
+    file = tmp_path / name
+    file.write_text(file.read_text().replace('"format": 1', '"format": 2'))
+    with pytest.raises(InputError, match=f"{name}: this is format 2.*Upgrade"):
+        judge(RunDir(tmp_path))
+
+
+def test_unknown_events_fields_and_broken_metrics_lines_are_passed_over(tmp_path):
+    recording = Recording(tmp_path, [bench()], [node("n1")])
+    recording.event("from_the_future", what=1)
+    recording.play(records=steady(5, colour="red"))
+    with recording.run.metrics("b.n1").open("ab") as file:
+        file.write(b'\xff\n[1]\n{"a": 1}, {"rate": 9}\n' + b"[" * 100_000 + b'\n{"rate": -')
+    summary = recording.finish()
+    assert (summary.verdict, summary.benchmarks[0].rate) == ("pass", 5)
+
+
+def test_clocks_that_differ_by_minutes_change_nothing(tmp_path):
+    def report(name, clocks):
+        recording = Recording(tmp_path / name, [bench()], [node("n1", 2), node("n2", 2)], clocks)
+        return document(recording.play(meters={"n2/gpu0": {"load": 0.2}}).finish())
+
+    assert report("skewed", {"n1": -600, "n2": 240}) == report("true", {})
+
+
+ODD = [None, True, -1, 0, 1e308, 10**400, 1e-320, "nan", "x", float("nan"), [], [[]], [1, 2], {}]
+
+
+@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(seed=st.integers(0, 10**9))
+def test_no_value_in_any_field_makes_a_traceback(tmp_path, seed):
+    good, draw = tmp_path / "good", random.Random(seed)
+    if not good.exists():
+        record = {"loss": 1, "wait": 0.1, "compute": 0.5, "epoch": 1, "epochs": 2, "rank": 0}
+        record |= {"progress": [1, 2], "info": {"notes": ["n"], "torch": "2"}, "series": "s"}
+        meters = {"*": {"foreign": [[1, 2, "x"]], "error": None, "load": 0.2}}
+        play = {"records": steady(5, 3, **record), "meters": meters, "usage": {"cpu": 1, "read": 1}}
+        judged(good, nodes=[node("n1", 2)], **play)
+    copy = tmp_path / "copy"
+    shutil.copytree(good, copy, dirs_exist_ok=True)
+    file = draw.choice(sorted(copy.rglob("*.jsonl")))
+    lines = [json.loads(line) for line in file.read_text().splitlines()]
+    for _ in range(draw.randint(1, 6)):
+        holder = draw.choice(lines)
+        key = draw.choice(list(holder))
+        while holder[key] and isinstance(holder[key], (dict, list)) and draw.random() < 0.9:
+            holder = holder[key]
+            key = draw.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
+        holder[key] = json.loads(json.dumps(draw.choice(ODD))) if key != "format" else 1
+    file.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    summary = judge(RunDir(copy))
+    assert summary.verdict != "running"
+    assert all(render(summary, format) for format in FORMATS if format != "reference")

@@ -1,0 +1,99 @@
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchtui.results.measurements import Measurements
+from benchtui.suite.model import Metrics
+from tests.results.runs import bench, judged, only, steady
+
+
+@pytest.mark.parametrize(
+    ("records", "rules", "rate"),
+    [
+        ([{"items": 100, "seconds": 1}, {"items": 100, "seconds": 9}], {"warmup": 0}, 20),
+        ([{"rate": 1}, {"rate": 100}, {"rate": 25}], {}, 40),
+        ([{"rate": 10, "seconds": 3}, {"rate": 50, "seconds": 1}], {"warmup": 0}, 20),
+        ([{"rate": 10, "items": 30}, {"rate": 50, "items": 50}], {"warmup": 0}, 20),
+        ([{"items": 999}, {"items": 10}, {"loss": 1}, {"items": 50}], {}, 20),
+        ([{"loss": 1}, {"items": 40}], {}, 20),
+        ([{"rate": 7}], {"warmup": 3}, 7),
+        ([{"rate": 1}, {"rate": 1}, {"rate": 5}], {"warmup": 2}, 5),
+        ([{"rate": 10, "warmup": False}, {"rate": 1, "warmup": True}, {"rate": 10}], {}, 10),
+        ([{"loss": 3}, {"progress": [1, 2]}, {"rate": 1}, {"rate": 8}], {}, 8),
+        ([{"rate": r, "rank": k} for k, r in [(0, 1), (1, 1), (0, 10), (1, 30)]], {}, 40),
+        ([{"rate": 30, "rank": 1}, {"rate": 10, "rank": 0}], {"scope": "job"}, 10),
+        ([{"rate": 5, "series": "only"}], {}, 5),
+        ([{"rate": 5, "series": "a"}, {"rate": 6, "series": "b"}], {"series": "b"}, 6),
+    ],
+)
+def test_the_rate_is_total_items_over_total_seconds_after_warm_up(tmp_path, records, rules, rate):
+    summary = judged(tmp_path, bench(metrics=rules), records=records)
+    assert summary.verdict == "pass"
+    assert summary.benchmarks[0].rate == pytest.approx(rate)
+
+
+def test_several_series_are_rows_and_give_no_single_rate(tmp_path):
+    records = [*steady(1, 1, series="a"), *steady(10, 2, series="a"), *steady(20, 1, series="b")]
+    summary = judged(tmp_path, records=[*records, {"series": "c", "error": "out of memory"}])
+    (result,) = summary.benchmarks
+    assert (result.status, result.rate) == ("pass", None)
+    rows = [(row.name, row.rate, row.error) for row in result.series]
+    assert rows == [("a", 10, None), ("b", 20, None), ("c", None, "out of memory")]
+    assert only(summary, "data").status == "warn"
+
+
+def test_counts_that_arrive_together_are_no_impossible_measurement():
+    data = Measurements(Metrics(warmup=0))
+    data.add([{"t": 2.0, "items": 10}, {"t": 2.0, "items": 30}])
+    assert (data.impossible, data.estimates()[""].rate) == (None, 20)
+
+
+def test_the_spread_and_uncertainty_are_those_of_the_measurements(tmp_path):
+    records = [{"items": items, "seconds": 1} for items in (1, 90, 100, 110, 100)]
+    (process,) = judged(tmp_path, records=records).benchmarks[0].processes
+    assert process.spread == pytest.approx((200 / 3) ** 0.5 / 100)
+    assert process.uncertainty == pytest.approx(process.spread / 2)
+
+
+def test_the_history_has_each_epoch_with_its_parts(tmp_path):
+    records = [
+        {"items": 10 * n, "seconds": 2, "wait": 0.25, "compute": 1.5, "loss": 5 - n, "epoch": n}
+        for n in (1, 2, 3)
+    ]
+    (process,) = judged(tmp_path, records=records).benchmarks[0].processes
+    assert [tuple(point) for point in process.history] == [
+        (n, 5 * n, n, 2, 5 - n, 0.25, 1.5, n == 1) for n in (1, 2, 3)
+    ]
+
+
+def state(data):
+    tallies = [vars(tally) for tally in data.tallies()]
+    return repr([tallies, data.start, data.last, data.longest_gap, data.loss, data.impossible])
+
+
+@settings(max_examples=60)
+@given(
+    seed=st.integers(0, 10**6),
+    count=st.integers(40, 700),
+    fields=st.sets(st.sampled_from(["loss", "wait", "compute", "epoch"])),
+    bare=st.booleans(),
+    warmup=st.sampled_from([0, 1, 20]),
+    odd=st.sampled_from([{}, {}, {"loss": "nan"}, {"seconds": 0}, {"rank": 1}, {"wait": -1}]),
+)
+def test_records_read_in_bulk_sum_exactly_as_one_by_one(seed, count, fields, bare, warmup, odd):
+    draw = random.Random(seed)
+    names = [*sorted(fields), *(["rate"] if bare else ["items", "seconds"])]
+    records = [
+        {"t": n + draw.random(), **{name: draw.uniform(1, 9) for name in names}}
+        for n in range(count)
+    ]
+    draw.choice(records).update(odd)
+    bulk, single = Measurements(Metrics(warmup=warmup)), Measurements(Metrics(warmup=warmup))
+    cut = draw.randrange(count)
+    bulk.add(records[:cut])
+    bulk.add(records[cut:])
+    for record in records:
+        single.add([record])
+    assert state(bulk) == state(single)
