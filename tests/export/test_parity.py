@@ -140,6 +140,21 @@ def test_an_allocation(tmp_path, cluster):
     cluster.assert_clean()
 
 
+def test_a_pbs_job(tmp_path, cluster, nvml, monkeypatch):
+    for node in ("node1", "node2"):
+        nvml.on(cluster, node)
+    add_nvidia_smi(tmp_path, monkeypatch)
+    for name, text in (
+        ("NODEFILE", "node1\nnode1\nnode2\n"),
+        ("GPUFILE", "node1-gpu1\nnode2-gpu3\n"),
+    ):
+        (tmp_path / name).write_text(text)
+        monkeypatch.setenv(f"PBS_{name}", str(tmp_path / name))
+    write_suite(tmp_path, one=witness())
+    code, saw = three_ways(tmp_path)
+    assert (code, sorted(saw)) == (0, ["one.node1.gpu1", "one.node2.gpu3"])
+
+
 @pytest.mark.parametrize("plain", [False, True])
 def test_an_edit_takes_effect_and_a_deleted_block_does_not_run(tmp_path, plain):
     write_suite(tmp_path, kept=witness("before"), cut=witness())

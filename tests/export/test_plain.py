@@ -12,7 +12,7 @@ from tests.driving import wait_for, write_suite
 from tests.export.scripts import PSERVER, environment, exits, export, run_script, seen, witness
 
 # It leaves a child in a session of its own, and says when it is up.
-STUBBORN = 'setsid sleep 300 & echo $! $$ > "up.$HOSTNAME.tmp"; mv up.$HOSTNAME{.tmp,}; sleep 300'
+STUBBORN = "setsid sleep 300 & echo $! $$ > new.$(uname -n); mv {new,up}.$(uname -n); sleep 300"
 
 
 def silent(command, **keys):
@@ -102,7 +102,7 @@ def test_a_dead_node_fails_by_name_and_the_other_runs(tmp_path, cluster):
     cluster.crash("node4")
     result = run_script(script, tmp_path / "out", plain=True)
     assert result.returncode == 1
-    assert "one.node4: its node did not answer" in result.stdout
+    assert "one.node4: its node failed or was lost" in result.stdout
     assert exits(tmp_path / "out") == {"one.node1": 0}
 
 
@@ -122,6 +122,13 @@ def test_a_folder_in_use_is_refused(tmp_path, plain):
     assert result.returncode == 2
     assert "not empty" in result.stderr
     assert "BENCHTUI_OUT" in result.stderr
+
+
+def test_a_demand_for_gpus_never_falls_back_to_the_cpu(tmp_path):
+    write_suite(tmp_path, one=witness())
+    result = run_script(export(tmp_path, "--device", "cuda"), tmp_path / "out", plain=True)
+    assert (result.returncode, seen(tmp_path / "out")) == (1, {})
+    assert "shows no GPU" in result.stderr
 
 
 def test_a_parameter_server_trains_without_benchtui(tmp_path):

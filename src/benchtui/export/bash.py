@@ -25,6 +25,8 @@ _PLUMBING = ("nodes", "place", "node", "run", "main")
 _ORIGIN = ("launcher_python", "python_name", "workloads", "suite", "suite_path", "options")
 # These are read from the allocation when the script runs.
 _FROM_THE_JOB = ("cores", "job_gpus", "het_group", "slurm_name")
+# Not $HOSTNAME, which a job step inherits from another machine.
+_THIS_HOST = '"$(uname -n | cut -d. -f1)"'
 
 _PREAMBLE = """\
 #
@@ -92,7 +94,7 @@ def _nodes(cluster: Cluster) -> str:
     if cluster.allocation is None:
         here = first.via == "local" and first.name == this_host()
         return "\n".join(
-            _node_call(node, '"${HOSTNAME%%.*}"' if here and node is first else quote(node.name))
+            _node_call(node, _THIS_HOST if here and node is first else quote(node.name))
             for node in cluster.nodes
         )
     slurm = cluster.allocation.scheduler == "slurm"

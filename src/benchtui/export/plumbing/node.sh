@@ -123,7 +123,8 @@ watch() {
 
 # The launcher sends a line a few times a second. When the lines stop, so does everything here.
 run_part() { # STARTS
-    local bt_n bt_stop='' bt_status=0 bt_watchers=() bt_ids=() bt_temporary bt_procs=$bt_out/procs
+    local bt_n bt_stop='' bt_status=passed bt_watchers=() bt_ids=() bt_temporary
+    local bt_procs=$bt_out/procs
     bt_temporary=$(mktemp -d) && bt_timeout=$(type -P timeout) || exit
     [[ -d $bt_out/$bt_run ]] || bt_procs=$bt_temporary/.procs
     fill "${bt_command[@]}" && bt_command=("${filled[@]}")
@@ -143,9 +144,10 @@ run_part() { # STARTS
             if ((SECONDS > 5)); then signal KILL "${bt_ids[bt_n]}"; fi
             sleep 0.1
         done
-        [[ $(<"$bt_procs/${bt_ids[bt_n]}/exit") == 0 ]] || bt_status=1
+        [[ $(<"$bt_procs/${bt_ids[bt_n]}/exit") == 0 ]] || bt_status=failed
     done
-    if [[ $bt_procs != "$bt_out/procs" ]]; then echo benchtui:files && tar -cf - -C "$bt_procs" .; fi
+    echo "benchtui:$bt_status"
+    [[ $bt_procs == "$bt_out/procs" ]] || { echo benchtui:files && tar -cf - -C "$bt_procs" .; }
     rm -rf "$bt_temporary"
-    exit "$bt_status"
+    exit 0
 }

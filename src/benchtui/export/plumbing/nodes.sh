@@ -58,7 +58,7 @@ find_slurm_nodes() { # [HET GROUP]
 }
 
 find_nodes() {
-    local job=${SLURM_JOB_ID:-${PBS_NODEFILE:+${PBS_JOBID:-n/a}}} at group host
+    local job=${SLURM_JOB_ID:-${PBS_NODEFILE:+${PBS_JOBID:-n/a}}} at group host here slots
     notes node && named=("${found[@]}")
     notes allocation && job_note=${found[0]-} && recall "${found[@]}"
     if [[ -n $job_note && -z $job ]]; then
@@ -72,9 +72,11 @@ find_nodes() {
     elif [[ -n ${SLURM_JOB_ID-} ]]; then
         find_slurm_nodes
     elif [[ -n $job ]]; then
+        here=$(uname -n)
         while read -r host; do
-            if [[ ${host%%.*} == "${HOSTNAME%%.*}" ]]; then value=local; else value=ssh; fi
-            add_allocated_node "$host" "$value"
+            if [[ ${host%%.*} == "${here%%.*}" ]]; then value=local; else value=ssh; fi
+            slots=$(grep -cxF "$host" "$PBS_NODEFILE") # one line says nothing about its cores
+            add_allocated_node "$host" "$value" "$( ((slots > 1)) && echo "$slots")"
         done < <(awk 'NF && !seen[$1]++ { print $1 }' "$PBS_NODEFILE")
     else
         for at in "${named[@]}"; do
@@ -159,6 +161,9 @@ probe_nodes() {
         if [[ -z ${node_host[n]} ]]; then
             echo "cannot reach ${node_name[n]}; its processes will fail" >&2
             node_numa[n]=0 failed=1
+        elif [[ $device == cuda && -z ${node_gpus[n]} ]]; then
+            echo "${node_name[n]} shows no GPU, and device=cuda; its processes will fail" >&2
+            node_host[n]='' failed=1
         fi
     done
 }

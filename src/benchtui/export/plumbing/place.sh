@@ -48,7 +48,8 @@ find_fit() {
         fit+=("$n")
     done
     get plan.num_machines && needed=$((value > job_nodes ? value : job_nodes ? job_nodes : 1))
-    if ((${#fit[@]} < needed)); then skip=${skip:-needs $needed nodes, has ${#fit[@]}}; else skip=''; fi
+    skip=${skip:-needs $needed nodes, has ${#fit[@]}}
+    if ((${#fit[@]} >= needed)); then skip=''; fi
     fit=("${fit[@]:0:${value:-${#fit[@]}}}")
 }
 
@@ -122,8 +123,8 @@ place_job() { # FIRST RANKS: these slots as one job, if its strategy allows that
         fi
         add_process "$n" "$job" "$stem.${node_name[n]}.rank$((slot - $1))" "${slot_cores[slot]}" \
             "${slot_threads[slot]}" RANK=$((slot - $1)) LOCAL_RANK=$((slot - first)) \
-            WORLD_SIZE="$2" LOCAL_WORLD_SIZE=${#mine[@]} MASTER_ADDR="$master" MASTER_PORT="$value" \
-            "${visible[@]}"
+            WORLD_SIZE="$2" LOCAL_WORLD_SIZE=${#mine[@]} MASTER_ADDR="$master" \
+            MASTER_PORT="$value" "${visible[@]}"
     done
     job=$((job + 1))
 }

@@ -49,7 +49,7 @@ print_node() { # NODE: prints how the benchmark in `words` is started there
 }
 
 connect() { # PART: runs it, until it ends or the file that stops its job appears
-    local stop=$work/stop-$serial-${part_job[$1]} n=${part_node[$1]} line
+    local stop=$work/stop-$serial-${part_job[$1]} n=${part_node[$1]}
     [[ -n ${node_host[n]} ]] || { : >"$stop" && return; }
     {
         declare -f find_module_command launch fill signal start watch run_part
@@ -58,11 +58,17 @@ connect() { # PART: runs it, until it ends or the file that stops its job appear
         print_node "$n"
         printf 'run_part %q\n' "${part_starts[$1]}"
         while [[ ! -e $stop && ! -e $work/stop ]] && kill -0 $$ && echo; do sleep 0.2; done
-    } 2>/dev/null | bash_on "$n" | while read -r line; do
-        # A node that cannot see the output folder sends its files at the end.
+    } 2>/dev/null | bash_on "$n" | receive || : >"$stop"
+}
+
+# Succeeds if the part did. A node that cannot see the output folder sends its files at the end.
+receive() {
+    local line status=1
+    while read -r line; do
+        if [[ $line == *benchtui:passed ]]; then status=0; fi
         if [[ $line == *benchtui:files ]]; then tar -xmf - -C "$out/procs" && cat >/dev/null; fi
     done
-    ((PIPESTATUS[1] == 0)) || : >"$stop"
+    return "$status"
 }
 
 judge() { # prints how the processes ended
@@ -75,12 +81,12 @@ judge() { # prints how the processes ended
     for n in "${!process_id[@]}"; do
         folder=$out/procs/${process_id[n]}
         if [[ ! -s $folder/exit ]]; then
-            problems+=("${process_id[n]}: its node did not answer")
+            problems+=("${process_id[n]}: its node failed or was lost")
         elif [[ ! -e $folder/enough && $enough != *" ${process_job[n]} "* ]]; then
             case $(<"$folder/exit") in
             0) ;;
-            124) problems+=("${process_id[n]}: reached max_duration; see $folder/output.log") ;;
-            *) problems+=("${process_id[n]}: exit code $(<"$folder/exit"); see $folder/output.log") ;;
+            124) problems+=("${process_id[n]}: reached max_duration; see $folder") ;;
+            *) problems+=("${process_id[n]}: exit code $(<"$folder/exit"); see $folder") ;;
             esac
         fi
     done
@@ -125,7 +131,8 @@ check_blocks() {
             refuse "line ${queue[at + 1]}: ${words[0]} has no command. Put one after --."
         fi
         for word in "${seen[@]}"; do
-            [[ $word != "${words[0]}" ]] || refuse "line ${queue[at + 1]}: $word is there twice. Rename one."
+            [[ $word == "${words[0]}" ]] || continue
+            refuse "line ${queue[at + 1]}: $word is there twice. Rename one."
         done
         seen+=("${words[0]}")
     done
@@ -143,9 +150,10 @@ run_plain() {
     check_blocks
     find_nodes
     [[ $out == /* ]] || out=$PWD/$out
-    [[ -z $(ls -A "$out" 2>/dev/null) ]] || refuse "$out is not empty. Set BENCHTUI_OUT to a new folder."
+    [[ -z $(ls -A "$out" 2>/dev/null) ]] ||
+        refuse "$out is not empty. Set BENCHTUI_OUT to a new folder."
     work=$out/.run-$$-$RANDOM
-    mkdir -p "$work" "$out/procs" || refuse "cannot write to $out. Set BENCHTUI_OUT to another folder."
+    mkdir -p "$work" "$out/procs" || refuse "cannot write to $out. Set BENCHTUI_OUT to another."
     trap 'rm -rf "$work"' EXIT
     probe_nodes
     trap ': >"$work/stop"' INT TERM HUP
