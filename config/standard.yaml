@@ -25,6 +25,7 @@ _vision:
 resnet18:
   inherits: _vision
   description: A first number within seconds
+  weight: 1
   tags: [quick]
   argv: {--model: resnet18, --seconds: 1}
 

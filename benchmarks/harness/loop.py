@@ -16,9 +16,11 @@ from harness.profiles import start_profile
 from harness.pserver import RemoteOptimizer
 from harness.recipe import batches_per_step
 from harness.report import format_rate
+from harness.scratch import require_space
 from harness.stages import StageTimer, stage_table
 
 _DEFAULT_SECONDS = 2.0
+_COMPILE_CACHE_BYTES = 500_000_000
 _TOGETHER = "all"  # the series of several models as one
 
 
@@ -33,6 +35,8 @@ def prepare(job: Job) -> Precision:
     args.batch_size = args.batch_size or (128 if job.on_gpu else 16)
     job.report.info.update(precision=precision.name, batch_size=args.batch_size, mode=args.mode)
     job.report.info["tunings"]["compile"] = args.compile
+    if args.compile:
+        require_space(job.scratch, _COMPILE_CACHE_BYTES, "the compile cache")
     if args.sync_all and job.on_gpu:
         job.report.note("--sync-all made the host wait for the GPU after every stage.")
     return precision

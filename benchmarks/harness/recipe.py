@@ -8,9 +8,31 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
+from torch.optim.sgd import sgd
 
 from harness.errors import Failure
 from harness.job import Job
+
+_SGD_OPTIONS = ("lr", "momentum", "weight_decay", "dampening", "nesterov", "maximize")
+
+
+class _ShardedSgd(torch.optim.SGD):
+    """Fused SGD on this rank's shards, since torch has none for FSDP's distributed tensors."""
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        group = self.param_groups[0]
+        weights = [weight for weight in group["params"] if weight.grad is not None]
+        buffers = [self.state[weight]["momentum_buffer"] for weight in weights if group["momentum"]]
+        sgd(
+            [weight.to_local() for weight in weights],
+            [weight.grad.to_local() for weight in weights],
+            [buffer.to_local() for buffer in buffers] or [None] * len(weights),
+            fused=True,
+            grad_scale=getattr(self, "grad_scale", None),
+            found_inf=getattr(self, "found_inf", None),
+            **{name: group[name] for name in _SGD_OPTIONS},
+        )
 
 
 def make_optimizer(job: Job, parameters: Iterable[torch.Tensor]) -> torch.optim.Optimizer:
@@ -20,7 +42,8 @@ def make_optimizer(job: Job, parameters: Iterable[torch.Tensor]) -> torch.optim.
     options: dict[str, Any] = {"lr": args.lr, "weight_decay": args.weight_decay, "fused": fused}
     if args.optimizer == "adam":
         return torch.optim.AdamW(parameters, **options)
-    optimizer = torch.optim.SGD(parameters, momentum=args.momentum, **options)
+    kind = _ShardedSgd if fused and job.strategy == "fsdp" else torch.optim.SGD
+    optimizer = kind(parameters, momentum=args.momentum, **options)
     if args.momentum:
         # Fused SGD leaves these uninitialised if the first step overflows, as it often does.
         for parameter in optimizer.param_groups[0]["params"]:

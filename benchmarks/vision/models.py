@@ -59,7 +59,7 @@ def build_model(name: str, images: Images) -> nn.Module:
         raise Failure(
             f"{name} cannot take --image-size {images.size}: {first_line(error)}"
         ) from None
-    return model.to(memory_format=images.layout)  # type: ignore[call-overload, no-any-return]
+    return model.to(memory_format=images.layout)
 
 
 def _mnist(images: Images) -> nn.Module:

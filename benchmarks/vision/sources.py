@@ -23,7 +23,9 @@ _HELD_OUT = ("val", "test")
 
 def open_data(job: Job, images: Images) -> Data:
     args = job.args
-    source = args.data or "synthetic"
+    source = "synthetic" if args.data is None else args.data
+    if not source:
+        raise Failure("--data is empty. Leave it out to use synthetic images.")
     job.report.info["data"] = source.partition("?")[0]  # a signed URL's query is a secret
     if source in synthetic.KINDS:
         return synthetic.open_synthetic(job, images, source)
