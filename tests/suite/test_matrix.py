@@ -88,3 +88,15 @@ def test_bad_matrices_are_refused(load, refusal):
 def test_an_axis_without_its_brackets_is_not_one_value(load, refusal):
     text = "s:\n  command: x\n  matrix:\n    precision: fp32, bf16\n"
     assert "suite.yaml:4: s.matrix.precision: for several values" in refusal(load, text)
+
+
+def test_an_entry_with_a_cases_name_adjusts_that_case_in_its_place(load, refusal):
+    entries = load("""
+        s-2: {weight: 2}
+        s: {command: [x], matrix: {n: [1, 2]}}
+        j: {matrix: {n: [1, 2]}, job: {name: "j-{n}", command: [x]}}
+        j-1: {weight: "{n}"}
+    """)
+    weights = [(name, entry.benchmark.weight) for name, entry in entries.items()]
+    assert weights == [("s-1", 0), ("s-2", 2), ("j-1", 1), ("j-2", 0)]
+    assert "repeated" in refusal(load, "s: {command: x, matrix: {n: [1]}}\ns-1: {command: y}")

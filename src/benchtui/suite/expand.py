@@ -10,6 +10,9 @@ from benchtui.suite.merge import merge_tables
 from benchtui.suite.overrides import Overrides
 from benchtui.suite.tree import MAX_ENTRIES, MAX_VALUES, Problems, Table
 
+# An entry with none of these, and the name of a matrix's case, only adjusts that case.
+_OWN_PROGRAM = {"command", "definition", "inherits", "matrix", "job"}
+
 
 def expand(
     written: dict[str, Table], overrides: Overrides, problems: Problems
@@ -17,7 +20,8 @@ def expand(
     """The cases by name, in order, and the names that others inherit from."""
     overrides.apply_to_sources(written)
     star = written.pop("*", None)
-    sources = _collect(_with_jobs(written, problems), problems)
+    patches = {name for name, entry in written.items() if not entry.items.keys() & _OWN_PROGRAM}
+    sources = _collect(_with_jobs(written, problems), patches, problems)
     lineage = Lineage({name: case.table for name, case in sources.items()}, problems)
     cases = _collect(
         (
@@ -26,6 +30,7 @@ def expand(
             if not name.startswith("_")
             for case in _cases(source, lineage, star, problems)
         ),
+        patches,
         problems,
     )
     overrides.apply_to_cases(cases)
@@ -68,7 +73,7 @@ def _cases(
             yield case
 
 
-def _collect(cases: Iterator[Case], problems: Problems) -> dict[str, Case]:
+def _collect(cases: Iterator[Case], patches: set[str], problems: Problems) -> dict[str, Case]:
     found: dict[str, Case] = {}
     size = count = 0
     for case in cases:
@@ -79,10 +84,23 @@ def _collect(cases: Iterator[Case], problems: Problems) -> dict[str, Case]:
             problems.stop(place, key, f"more than {MAX_ENTRIES:,} entries, which is the limit")
         if size > MAX_VALUES:
             problems.stop(place, key, f"more than {MAX_VALUES:,} values, which is the limit")
-        if found.setdefault(case.name, case) is not case:
+        other = found.setdefault(case.name, case)
+        if other is case:
+            continue
+        if case.name in patches and case.family is None:
+            _patch(other, case.table, problems)
+        elif case.name in patches and other.family is None:
+            _patch(case, found.pop(case.name).table, problems)
+            found[case.name] = case
+        else:
             message = (
-                f'the name "{case.name}" is repeated (see {found[case.name].table.place}).'
+                f'the name "{case.name}" is repeated (see {other.table.place}).'
                 " Each case of a matrix needs a name of its own."
             )
             problems.add(place, key, message)
     return found
+
+
+def _patch(case: Case, patch: Table, problems: Problems) -> None:
+    merged = merge_tables(case.table, case.filled(patch, problems), case.name, problems)
+    case.table = Table(merged.items, case.table.place)

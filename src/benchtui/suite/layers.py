@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from benchtui.suite.keys import ENTRY
 from benchtui.suite.kinds import closest
 from benchtui.suite.merge import listed, merge_tables
 from benchtui.suite.tree import (
@@ -48,11 +47,9 @@ def _lists_nodes(value: Value) -> bool:
 
 
 def _not_an_entry(name: str, found: str) -> str:
-    hint = ENTRY.suggest(name) if name not in ENTRY.keys else ""
+    hint = " Put keys such as `command` under a benchmark's name, indented."
     if closest(name, ("include",), 0.7):
         hint = ' Did you mean "include"?'
-    elif not hint:
-        hint = " Put keys such as `command` under a benchmark's name, indented."
     return f"expected a benchmark, which is a mapping, but found {found}.{hint}"
 
 
