@@ -156,7 +156,8 @@ run_plain() {
     mkdir -p "$work" "$out/procs" || refuse "cannot write to $out. Set BENCHTUI_OUT to another."
     trap 'rm -rf "$work"' EXIT
     probe_nodes
-    trap ': >"$work/stop"' INT TERM HUP
+    # A second signal does not wait for a frozen node; each node still cleans up by itself.
+    trap '[[ ! -e $work/stop ]] || exit 130; : >"$work/stop"' INT TERM HUP
     for ((round = 1; round <= rounds; round++)); do
         for at in "${bench_notes[@]}"; do
             [[ -e $work/stop ]] || run_benchmark "$at" "$round"
