@@ -112,9 +112,11 @@ def test_the_page_is_self_contained_and_has_the_map_and_plots(sick):
 
 
 def test_the_text_report_shows_a_few_of_many_like_failures_and_ends_in_the_verdict(tmp_path):
-    summary = judged(tmp_path, nodes=[node("n1", 40)], meters={"*": {"load": 0.1}})
+    meters = {f"n1/gpu{n}": {"load": 0.1 + n / 100, "pcie_width": 8} for n in range(40)}
+    summary = judged(tmp_path, nodes=[node("n1", 40)], meters=meters)
     report = render(summary, "text")
     assert "gpu_load: 32 more places" in report
+    assert "b: health: n1/gpu0, n1/gpu1, n1/gpu2, n1/gpu3 and 36 more: a narrow PCIe" in report
     assert report.splitlines()[-1].startswith("FAIL: b: gpu_load: n1/gpu0")
     assert "rerun: benchtui run --select b" in report
 

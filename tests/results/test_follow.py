@@ -4,6 +4,8 @@ import os
 import random
 import shutil
 import tracemalloc
+import weakref
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -139,6 +141,21 @@ def test_memory_stays_flat_as_records_and_samples_keep_coming(live):
     assert 120 <= len(summary.nodes[0].history.times()) <= 240
 
 
+def test_a_finished_benchmark_keeps_only_its_result(live):
+    recording, process, follower = live
+    recording.record(process, {"info": {"torch": "2.9"}}, *steady(5))
+    recording.end(process)
+    recording.event("benchmark_end", benchmark="b")
+    result = look(follower).benchmarks[0]
+    sums = weakref.ref(follower._state.processes[process.id].data)
+    recording.second()
+    look(follower)
+    assert sums() is None
+    recording.finish()
+    assert look(follower).benchmarks[0] is result
+    assert look(follower).provenance["torch"] == "2.9"
+
+
 @pytest.mark.parametrize(
     "name", ["plan.json", "events.jsonl", "baseline.json", "nodes/*", "telemetry/*", "procs/*/m*"]
 )
@@ -218,3 +235,20 @@ def test_no_value_in_any_field_makes_a_traceback(tmp_path, seed):
     summary = judge(RunDir(copy))
     assert summary.verdict != "running"
     assert all(render(summary, format) for format in FORMATS if format != "reference")
+
+
+def test_a_run_directory_of_format_1_is_still_judged_as_it_was():
+    """A real run on three simulated GPUs, with its paths made neutral and without its script."""
+    run = RunDir(Path(__file__).parent / "format-1")
+
+    def essence(report):
+        return report["verdict"], [
+            (
+                *(result[key] for key in ("name", "status", "rate", "rate_per_device", "unit")),
+                {(check["name"], check["where"], check["status"]) for check in result["checks"]},
+            )
+            for result in report["benchmarks"]
+        ]
+
+    assert essence(document(judge(run))) == essence(json.loads(run.summary.read_text()))
+    assert judge(run).headline.startswith("train: peers: vm/gpu1: 30% slower")

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from benchtui.results.recorded import arguments
-from benchtui.results.summary import BenchmarkResult, Finding, Subtotal, Summary
-from benchtui.results.wording import finding_line, percent, rate
+from benchtui.results.summary import BenchmarkResult, Check, Finding, Subtotal, Summary
+from benchtui.results.wording import finding_line, listed, percent, rate
 from benchtui.text import count, duration, one_line
 
 
@@ -147,18 +147,25 @@ def score_line(summary: Summary) -> str:
 
 def finding_lines(findings: Iterable[Finding], most: int = 8) -> list[str]:
     """A fault on each of 512 GPUs must not bury the other findings."""
-    seen: Counter[tuple[str, tuple[str, ...]]] = Counter()
-    lines = []
+    alike: dict[object, list[Finding]] = {}
     for finding in findings:
-        key = (finding.check.name, finding.benchmarks)
-        seen[key] += 1
-        if seen[key] <= most:
-            lines.append(finding_line(finding))
-    lines += [
-        f"{name}: {count(total - most, 'more place')}, which the JSON and CSV reports list"
-        for (name, _), total in seen.items()
-        if total > most
-    ]
+        alike.setdefault(
+            (finding.check.name, finding.check.message, finding.benchmarks), []
+        ).append(finding)
+    seen: Counter[tuple[str, tuple[str, ...]]] = Counter()
+    hidden = seen.copy()
+    lines = []
+    for group in alike.values():
+        check, names = group[0].check, group[0].benchmarks
+        seen[check.name, names] += 1
+        if seen[check.name, names] > most:
+            hidden[check.name, names] += len(group)
+        else:
+            places = listed((finding.check.where or "" for finding in group), most // 2)
+            lines.append(finding_line(Finding(check._replace(where=places), names)))
+    for (name, names), number in hidden.items():
+        rest = f"{count(number, 'more place')}, which the JSON and CSV reports list"
+        lines.append(finding_line(Finding(Check(name, "n/a", rest), names)))
     return lines
 
 

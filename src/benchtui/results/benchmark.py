@@ -39,6 +39,7 @@ class BenchmarkJudge:
         self._processes: dict[ProcessLog, tuple[object, JudgedProcess]] = {}
         self._rates: tuple[object, Rates] | None = None
         self._result: tuple[object, BenchmarkResult] | None = None
+        self._settled = False
 
     @property
     def _live(self) -> bool:
@@ -50,7 +51,7 @@ class BenchmarkJudge:
 
     def result(self, now: float) -> BenchmarkResult:
         key = [judge._key for judge in self.pairings]
-        if self._result is None or self._result[0] != key:
+        if self._result is None or (self._result[0] != key and not self._settled):
             self._result = key, self._judge()
         result, log = self._result[1], self.log
         if result.status != "running" or log.started is None:
@@ -58,6 +59,16 @@ class BenchmarkJudge:
         ends = [p.expected_end for p in result.processes if p.expected_end is not None]
         remaining = max(0.0, max(ends) - now) if ends else None
         return replace(result, seconds=max(0.0, now - log.started), remaining=remaining)
+
+    def settle(self) -> None:
+        """Call after `result`. Once no news can change it, only the result is kept."""
+        logs = [judge.log for judge in self.pairings]
+        if not self.log.processes or any(log.ended is None and not log.spec.skip for log in logs):
+            return
+        if not any(p in p.node.watching for log in logs for p in log.processes):
+            for judge in self.pairings:
+                self._run.forget(judge.log)
+                judge._processes, judge._rates, judge._settled = {}, None, True
 
     def rates(self) -> Rates:
         if self._rates is None or self._rates[0] != self._key:

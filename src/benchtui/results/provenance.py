@@ -16,10 +16,10 @@ _VERSIONS = ("python", "torch", "cuda", "cudnn", "nccl")
 def provenance(run: RunState) -> dict[str, str]:
     """Where nodes differ, a value names its nodes."""
     plan, allocation = run.plan, run.plan.cluster.allocation
-    reported: dict[str, dict[str, str]] = {name: {} for name in run.nodes}
+    reported = {name: dict(node.info) for name, node in run.nodes.items()}
     for process in run.processes.values():
         if info := process.data.info:
-            reported[process.spec.node] |= {k: str(info[k]) for k in _VERSIONS if info.get(k)}
+            reported[process.spec.node] |= {key: info[key] for key in _VERSIONS if info.get(key)}
     facts = {name: _facts(node, reported[name]) for name, node in run.nodes.items()}
     found = {
         "suite": plan.suite,

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from sys import intern
 from typing import Literal
 
 from benchtui.cluster.model import Gpu, Inventory
@@ -30,6 +31,7 @@ class NodeLog:
     latest: Sample = field(default_factory=dict)
     recorder: MeterRecorder = field(default_factory=lambda: MeterRecorder(0))
     gpu_errors: dict[int, str] = field(default_factory=dict)  # by position; a recovery clears none
+    info: Record = field(default_factory=dict)  # from the processes that are forgotten
     offset: int = 0  # how much of its telemetry is read
     watching: list[ProcessLog] = field(default_factory=list)  # whose windows may still grow
 
@@ -202,9 +204,17 @@ class RunState:
                 self.end_message = _text(event, "message")
                 self.live = False
 
+    def forget(self, benchmark: BenchmarkLog) -> None:
+        """Drop the sums of a benchmark whose result is final."""
+        for process in benchmark.processes:
+            process.node.info |= {key: value for key, value in process.data.info.items() if value}
+            self.processes.pop(process.spec.id, None)
+            process.job.clear()
+        benchmark.processes, benchmark.jobs = [], []
+
     def _place(self, benchmark: BenchmarkLog, specs: list[Process]) -> None:
         jobs: dict[int | str, list[ProcessLog]] = {}
-        for spec in specs:
+        for spec in map(_interned, specs):
             process = self.processes[spec.id] = ProcessLog(spec, benchmark, self.node(spec.node))
             process.node.watching.append(process)
             benchmark.processes.append(process)
@@ -235,6 +245,12 @@ class RunState:
             )
             process.data.finish()
         process.touch()
+
+
+def _interned(spec: Process) -> Process:
+    """Hundreds of processes repeat the same command and variables."""
+    env = {intern(name): intern(str(value)) for name, value in spec.env.items()}
+    return replace(spec, node=intern(spec.node), command=tuple(map(intern, spec.command)), env=env)
 
 
 def _text(event: Mapping[str, object], key: str) -> str | None:

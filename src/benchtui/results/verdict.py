@@ -50,6 +50,8 @@ class Judge:
         """`now` only moves the clocks of a live run; no verdict depends on it."""
         run = self._run
         results = tuple(judge.result(now) for judge in self._judges)
+        for judge in self._judges:
+            judge.settle()
         statuses: Counter[str] = Counter(result.status for result in results)
         faults = (*node_faults(run), *run.damage.values())
         findings = _findings(faults, results)
@@ -130,14 +132,16 @@ def _notes(run: RunState, results: Sequence[BenchmarkResult]) -> Iterator[str]:
     """What the verdict does not cover."""
     if run.slept:
         yield f"The launcher was suspended for {duration(run.slept)}; no node is to blame for that."
-    unmade: dict[str, tuple[dict[str, None], dict[str, None]]] = {}
+    unmade: dict[str, list[tuple[str, str | None, str]]] = {}
     for result in results:
         for check in result.checks if result.status in ("pass", "fail") else ():
             if check.status == "n/a" and _missed(check):
-                names, places = unmade.setdefault(check.message, ({}, {}))
-                names[check.name] = places[check.where or result.name] = None
-    for why, (names, places) in unmade.items():
-        yield f"Could not check {listed(names)} on {listed(places, 3)}: {why}."
+                unmade.setdefault(check.message, []).append((check.name, check.where, result.name))
+    for why, cases in unmade.items():
+        names, places, benchmarks = (
+            listed(filter(None, dict.fromkeys(column)), 3) for column in zip(*cases, strict=True)
+        )
+        yield f"In {benchmarks}, could not check {names}{places and ' on '}{places}: {why}."
 
 
 def _missed(check: Check) -> bool:

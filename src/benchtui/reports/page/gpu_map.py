@@ -26,8 +26,8 @@ def gpu_map(summary: Summary) -> Markup:
         tag("h2", "Nodes and GPUs" if widest else "Nodes"),
         tag(
             "p.quiet",
-            "Each device's speed against the median of its like, in the benchmark where it did "
-            "worst. ✗ failed a check, ! has a warning, – had nothing to compare with.",
+            "Each device's speed against its peers', in the benchmark where it did worst. "
+            "✗ failed a check, ! has a warning, – has no peer.",
         ),
         tag("div.map.dense" if len(rows) > 8 else "div.map", rows),
     )

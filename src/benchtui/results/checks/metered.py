@@ -26,6 +26,8 @@ def metered(
         samples = max(meter.count for meter in meters)
         if samples >= (least_samples if process.running else 1):
             yield where, gpu, window
+        elif gpu.mig is not None and (meter == "load" or (window.samples and not samples)):
+            yield Check(name, "n/a", "a MIG slice does not report it", where)
         else:
             yield Check(name, "n/a", _why(process, gpu, window, samples), where)
 
@@ -37,4 +39,4 @@ def _why(process: ProcessEvidence, gpu: Gpu, window: GpuWindow, samples: int) ->
         return "the GPU does not answer"
     if samples or not window.samples:
         return "too few samples so far" if process.running else "no sample in the measured window"
-    return "the driver does not report it" if gpu.mig is None else "a MIG slice does not report it"
+    return "the driver does not report it"
