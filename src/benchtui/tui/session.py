@@ -66,7 +66,10 @@ class Session:
         from benchtui.reports.formats import render
         from benchtui.results.follow import judge
 
-        summary = self.ending or judge(self.run)
+        try:
+            summary = self.ending or judge(self.run)
+        except InputError as error:
+            return f"{printable(str(error))}\n", 2
         return render(summary, "text"), summary.exit_code
 
     def _wait_for_end(self) -> None:

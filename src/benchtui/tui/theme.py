@@ -33,6 +33,12 @@ _COLOURS = {
     "heat3": ("#5fd7d7", "#5fd7d7"),
     "heat4": ("#5fd7af", "#5fd7af"),
     "heat5": ("#5fd787", "#5fd787"),
+    "warm0": ("#5f87d7", "#afd7ff"),
+    "warm1": ("#5fafd7", "#87d7ff"),
+    "warm2": ("#87d7af", "#87d7af"),
+    "warm3": ("#d7d787", "#d7d787"),
+    "warm4": ("#ffaf5f", "#ffaf5f"),
+    "warm5": ("#ff875f", "#ff875f"),
     "ink": ("#16181d", "#16181d"),
 }
 

@@ -22,8 +22,15 @@ class Save(Dialog[str]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "save", "save", priority=True)]
 
-    def __init__(self, name: str, contents: Callable[[], str], *, executable: bool = False) -> None:
-        super().__init__("Save as")
+    def __init__(
+        self,
+        name: str,
+        contents: Callable[[], str],
+        *,
+        executable: bool = False,
+        heading: str = "Save as",
+    ) -> None:
+        super().__init__(heading)
         self._field = Field(name)
         self._notice = Notice()
         self._contents = contents

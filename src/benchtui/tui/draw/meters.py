@@ -21,7 +21,7 @@ def bar(share: float | None, width: int, role: str, mark: float | None = None) -
     if at < filled:
         return [
             ("━" * at, role),
-            ("╋", role),
+            ("┿", role),
             ("━" * (filled - at - 1), role),
             ("─" * (width - filled), "faint"),
         ]
@@ -44,4 +44,4 @@ def sparkline(values: Sequence[float], width: int) -> str:
     """The newest values, from zero up, so that a steady rate looks steady."""
     shown = values[-width:] if width > 0 else []
     top = max((value for value in shown if math.isfinite(value)), default=0.0)
-    return "".join(level(value / top if top > 0 else 0.0) for value in shown).ljust(width)
+    return "".join(level(0.85 * value / top if top > 0 else 0.0) for value in shown).ljust(width)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
+import time
 from collections import Counter
 from collections.abc import Iterable
 
-from benchtui.cluster.model import Gpu
+from benchtui.cluster.model import Cluster, Gpu
 from benchtui.suite.model import Spread
+from benchtui.text import duration
+from benchtui.tui.draw.line import Span
 
 
 def rough(seconds: float) -> str:
@@ -15,6 +18,18 @@ def rough(seconds: float) -> str:
     if seconds < 57:
         return f"{max(1, round(seconds)) if seconds < 10 else round(seconds / 5) * 5}s"
     return f"{seconds / 60:.0f}m" if seconds < 5400 else f"{seconds / 3600:.1f}h"
+
+
+def time_left(cluster: Cluster) -> Span:
+    """Of the allocation: in minutes, and to the second once that matters."""
+    job = cluster.allocation
+    if job is None or job.ends_at is None:
+        return ("", "")
+    left = job.ends_at - time.time()
+    if left < 600:
+        return (f"job ends in {duration(left)}", "bold warn")
+    hours, minutes = divmod(int(left // 60), 60)
+    return (f"{hours}h {minutes:02}m left" if hours else f"{minutes}m left", "")
 
 
 def gibibytes(used: float | None, total: float | None) -> str:

@@ -10,13 +10,13 @@ from textual.binding import BindingType
 from textual.screen import Screen
 
 from benchtui.errors import InputError
+from benchtui.reports.comparison import conclusion
 from benchtui.reports.document import load_recorded
 from benchtui.results.compare import Change, Comparison, compare
 from benchtui.results.wording import rate
 from benchtui.rundir.layout import RunDir
-from benchtui.text import count
-from benchtui.tui.draw.line import Line, Span, length, paragraphs, table
-from benchtui.tui.widgets.bars import KeyBar, TitleBar
+from benchtui.tui.draw.line import Line, Span, length, paragraphs, table, wrap
+from benchtui.tui.widgets.bars import KeyBar, Notice, TitleBar
 from benchtui.tui.widgets.keys import key
 from benchtui.tui.widgets.pane import Page
 from benchtui.tui.widgets.work import off_screen
@@ -36,11 +36,12 @@ class CompareScreen(Screen[None]):
 
     def __init__(self, before: RunDir, after: RunDir) -> None:
         super().__init__()
-        self._runs = before, after
+        self._runs, self._notice = (before, after), Notice()
         self._title, self._changes, self._setup = TitleBar(), Page(id="changes"), Page(id="setup")
 
     def compose(self) -> ComposeResult:
         yield self._title
+        yield self._notice
         yield self._changes
         yield self._setup
         yield KeyBar()
@@ -60,8 +61,8 @@ class CompareScreen(Screen[None]):
         except InputError as error:
             self._changes.show(partial(paragraphs, str(error), role="bad"))
             return
-        worse = len(found.regressions)
-        self._changes.label("Rates", "for each device", count(worse, "regression"))
+        status = "fail" if found.regressions else "pass" if found.compared else "warn"
+        self._notice.show((status, conclusion(found)))
         self._changes.show(partial(_changes, found))
         self._setup.empty = "Nothing: the same nodes, versions and arguments."
         self._setup.show(partial(_differences, found))
@@ -102,6 +103,8 @@ def _differences(found: Comparison, width: int) -> list[Line]:
     lines: list[Line] = []
     for difference in found.differences:
         lines.append([(difference.what, "bold")])
-        lines += paragraphs(difference.before or "none", width, "muted", ("  was ", "muted"))
-        lines += paragraphs(difference.after or "none", width, "", ("  now ", "muted"))
+        old, new = (difference.before or "none").split(), (difference.after or "none").split()
+        for label, words, others in (("  was ", old, set(new)), ("  now ", new, set(old))):
+            spans = [(f"{word} ", "muted" if word in others else "warn") for word in words]
+            lines += wrap([(label, "muted"), *spans], width, len(label))
     return lines

@@ -66,17 +66,16 @@ class RunList(Rows):
             (fit_name(past.run.path.name, min(self._names, width // 3)) + "  ", "bold"),
             (f"{when:<12} {'' if past.seconds is None else duration(past.seconds):>7}", "muted"),
             (f" {'' if past.score is None else rate(past.score):>8}  ", ""),
-            ("★ baseline  " if str(past.run.path) in self.baselines else "", "violet"),
+            (("★ baseline" if str(past.run.path) in self.baselines else "").ljust(12), "violet"),
         ]
         if width > 100:
-            line.append((fit(count(past.nodes, "node") if past.nodes else "", 10), "muted"))
+            line.insert(4, ((count(past.nodes, "node") if past.nodes else "").rjust(11), "muted"))
             line.append((past.headline, "bad" if past.verdict == "fail" else "muted"))
         return line
 
     def heading(self, width: int) -> list[Line]:
-        text = (
-            " " * (14 + min(self._names, width // 3)) + f"{'started':<12} {'took':>7} {'score':>8}"
-        )
+        text = " " * (14 + min(self._names, width // 3)) + "started".ljust(16) + "took"
+        text += " " * 11 * (width > 100) + "score".rjust(9)
         return [[(text, "muted")]] if self.runs else []
 
     def clicked(self, index: int, x: int, twice: bool) -> None:

@@ -23,6 +23,8 @@ def about_row(row: Row | None, skip: str | None, width: int) -> list[Line]:
     benchmark, limits = row.benchmark, row.benchmark.validation
     limit = benchmark.max_duration
     spread = words.spread(benchmark.spread), benchmark.spread.strategy
+    checked = {"gpu_load": ("load", limits.gpu_load), "gpu_mem": ("memory", limits.gpu_mem)}
+    floors = [floor for check, floor in checked.items() if check not in limits.off]
     return [
         *_remarks("skip", [skip and f"Skipped: {skip}"], width),
         *_remarks("warn", [benchmark.stand_in], width),
@@ -33,7 +35,7 @@ def about_row(row: Row | None, skip: str | None, width: int) -> list[Line]:
             args=" ".join(row.argv)[:500] if benchmark.workload else "",
             plan=", ".join(filter(None, spread)),
             limit="none" if limit is None else duration(limit),
-            GPU=f"load ≥ {limits.gpu_load:.0%}, memory ≥ {limits.gpu_mem:.0%}",
+            GPU=", ".join(f"{word} ≥ {least:.0%}" for word, least in floors),
             off=" ".join(limits.off),
             tags=" ".join(benchmark.tags),
         ),

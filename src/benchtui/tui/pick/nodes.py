@@ -55,7 +55,9 @@ class NodeList(TickList):
             self._rows = rows
             self.cursor = rows.index(here if here in rows else (here[0], None)) if here else 0
             self.refresh(layout=True)
-        self.label("Nodes", f"{len(self._names) - len(draft.nodes_off):,} of {len(self._names):,}")
+        ticked = f"{len(self._names) - len(draft.nodes_off):,} of {len(self._names):,}"
+        troubled = sum(bool(s.problems or s.warnings) for s in self.statuses.values())
+        self.label("Nodes", ticked, f"{troubled:,} to look at: tab" if troubled else "")
         self.redraw()
 
     def get_content_height(self, container: object, viewport: object, width: int) -> int:
@@ -79,7 +81,8 @@ class NodeList(TickList):
         on, status = name not in self.draft.nodes_off, self.statuses.get(name)
         mark, role = tick_mark(on, 1 + (name in self.draft.gpus))
         line = [(f"{mark} ", role), (fit(name, self._name_width), "bold" if on else "muted")]
-        if status is not None and status.inventory is not None:
+        troubled = status is not None and bool(status.problems or status.warnings)
+        if status is not None and status.inventory is not None and (width > 60 or not troubled):
             gpus, sample = self.gpus(name), dict(status.sample or {})
             cores = count(len(status.inventory.cores), "core")
             loads = readings(sample, "load", len(gpus)) if gpus else [sample.get("cpu")]

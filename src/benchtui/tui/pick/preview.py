@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 
 from benchtui.cluster.model import Inventory
 from benchtui.errors import InputError
@@ -27,6 +28,7 @@ class Preview:
     problem: str = ""  # why there is no script
     warning: str | None = None
     skips: Mapping[str, str] = field(default_factory=dict)
+    starts: Mapping[str, int] = field(default_factory=dict)  # the line of each benchmark's block
 
 
 def preview(
@@ -47,6 +49,7 @@ def preview(
     if known := [seconds for seconds in times if seconds is not None]:
         totals.append(f"{'about' if len(known) == len(times) else 'over'} {rough(sum(known))}")
     blocks = [block(benchmark, plan).strip("\n") for benchmark in runnable[:_MOST_BLOCKS]]
+    starts = accumulate((len(text.splitlines()) + 1 for text in blocks), initial=0)
     if len(runnable) > _MOST_BLOCKS:
         blocks.append(f"# … and {len(runnable) - _MOST_BLOCKS:,} more; x shows the whole script")
     return Preview(
@@ -55,6 +58,9 @@ def preview(
         problem="" if runnable else "All that is ticked is skipped here. The list says why.",
         warning=time_warning(replace(plan, benchmarks=tuple(runnable)), earlier),
         skips=skips,
+        starts=dict(
+            zip((benchmark.name for benchmark in runnable[:_MOST_BLOCKS]), starts, strict=False)
+        ),
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import logging
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -44,6 +45,8 @@ class Probe:
         from benchtui.launch.environment import capture
         from benchtui.run.preflight import preflight
 
+        # A cancelled probe makes asyncio warn about its child, on the user's terminal.
+        logging.getLogger("asyncio").setLevel(logging.ERROR)
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
         assert task is not None
         self._interrupt = lambda: loop.call_soon_threadsafe(task.cancel)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import os
-import time
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
@@ -19,9 +18,8 @@ from textual.widgets import Input
 from benchtui.cluster.model import Inventory
 from benchtui.errors import InputError
 from benchtui.suite.model import Entry
-from benchtui.text import count, duration
+from benchtui.text import count
 from benchtui.tui.draw import words
-from benchtui.tui.draw.line import Span
 from benchtui.tui.pick.about import about_node, about_row
 from benchtui.tui.pick.draft import Draft
 from benchtui.tui.pick.entries import EntryList
@@ -74,6 +72,7 @@ class PickScreen(Screen[None]):
         self._earlier: Mapping[str, float] | None = None
         self._problems: dict[str, tuple[str, str]] = {}
         self._baseline = draft.baseline
+        self._starts: Mapping[str, int] = {}
         self._starting = False
 
     def compose(self) -> ComposeResult:
@@ -164,13 +163,10 @@ class PickScreen(Screen[None]):
         draft, job = self.draft, self.draft.cluster.allocation
         nodes = draft.nodes
         gpus = (g for name in nodes for g in self._hosts.gpus(name) if draft.has_gpu(name, g.index))
-        right: list[Span] = [("starting…", "bold accent")] if self._starting else []
-        if job is not None and job.ends_at is not None:
-            left = job.ends_at - time.time()
-            text = (
-                f"{left // 3600:.0f}h {left % 3600 // 60:02.0f}m" if left > 600 else duration(left)
-            )
-            right.append((f"{text.removeprefix('0h ')} left", "" if left > 600 else "bold warn"))
+        right = [
+            ("starting…" if self._starting else "", "bold accent"),
+            words.time_left(draft.cluster),
+        ]
         parts = [
             (draft.suite.name, "bold"),
             (f"job {job.job_id}" if job else "", ""),
@@ -198,6 +194,8 @@ class PickScreen(Screen[None]):
 
     def on_rows_moved(self) -> None:
         self._show_about()
+        if (row := self._entries.row) and row.name in self._starts:
+            self._script.go_to(self._starts[row.name])
 
     def on_descendant_focus(self) -> None:
         self._show_about()
@@ -223,6 +221,8 @@ class PickScreen(Screen[None]):
         self._script.empty = made.problem
         self._script.label("Script", made.totals)
         self._script.show(made.script)
+        self._starts = made.starts
+        self.on_rows_moved()
         self._say("time", made.warning, "warn")
         self._say("versions", "\n".join(differing), "warn")
 
@@ -290,14 +290,18 @@ class PickScreen(Screen[None]):
         self.app.push_screen(Open(self.draft), self._choose)
 
     def action_editor(self) -> None:
-        from benchtui.tui.pick.suites import edit_file
+        restart(self, self._edit_file, "reload")
+
+    async def _edit_file(self) -> None:
+        from benchtui.tui.pick.suites import edit_file, own_copy
 
         try:
-            edit_file(self.app, self.draft.suite.path)
+            if (draft := await own_copy(self.app, self.draft)) is not None:
+                self._choose(draft)
+                edit_file(self.app, draft.suite.path)
+                await self._reload()
         except InputError as error:
             self._say("run", str(error))
-        else:
-            restart(self, self._reload, "reload")
 
     def action_reload(self) -> None:
         self._stop_probe()

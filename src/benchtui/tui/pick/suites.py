@@ -7,6 +7,9 @@ import os
 import shlex
 import shutil
 import subprocess
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar
 
 from textual.app import App, ComposeResult, SuspendNotSupported
@@ -15,8 +18,9 @@ from textual.widgets import Input
 
 from benchtui.builtin import suites_folder
 from benchtui.errors import InputError
-from benchtui.suite.load import builtin_suites
+from benchtui.suite.load import DEFAULT_FILE, builtin_suites
 from benchtui.tui.dialogs.frame import Dialog
+from benchtui.tui.dialogs.save import Save
 from benchtui.tui.draw.line import Line
 from benchtui.tui.pick.draft import Draft
 from benchtui.tui.widgets.bars import Notice
@@ -25,15 +29,24 @@ from benchtui.tui.widgets.pane import Rows
 from benchtui.tui.widgets.work import off_screen, restart
 
 
+async def own_copy(app: App[Any], draft: Draft) -> Draft | None:
+    """The draft on a file that is the user's: an upgrade would undo a change to a built-in one."""
+    path = Path(draft.suite.path or "")
+    if path.parent != suites_folder():
+        return draft
+    heading = "This suite is built in. Save a copy to edit as"
+    copy = await app.push_screen_wait(
+        Save(DEFAULT_FILE, partial(path.read_text, "utf-8"), heading=heading)
+    )
+    if copy is None:
+        return None
+    return await off_screen(replace(draft, given=replace(draft.given, config=copy)).reloaded)
+
+
 def edit_file(app: App[Any], path: str | None) -> None:
     """Hands the terminal to the user's editor until it ends."""
     if path is None:
         raise InputError("A command given after -- has no suite file. Press e to edit it.")
-    if os.path.dirname(path) == str(suites_folder()):
-        raise InputError(
-            "This suite is built in, and an upgrade would undo the change. Press e to edit it for "
-            f"this run, or make a suite of your own that starts with `include: [{path}]`."
-        )
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     try:
         words = shlex.split(editor)

@@ -72,8 +72,7 @@ def rate_chart(result: BenchmarkResult, chosen: ProcessResult | None = None) -> 
     if marked is not None:
         curves.append(Curve(_points(marked, attrgetter("rate")), role))
         legend = [(marked.label, role), ("the others", rest)] if others else []
-    title = f"Rate, {result.unit or 'items/s'}" + (" for each process" if ranked[1:] else "")
-    return Chart(title, curves, legend)
+    return Chart(f"Rate, {result.unit or 'items/s'}", curves, legend)
 
 
 def epoch_charts(result: BenchmarkResult, chosen: ProcessResult | None) -> list[Chart]:
@@ -104,9 +103,13 @@ def telemetry_charts(
 
     # The failing ones are kept when there are too many, and drawn last.
     gpus = sorted(gpus, key=lambda gpu: gpu[0].gpus[gpu[1]].status == "fail")[-_MOST_CURVES:]
+    roles = ["bad" if node.gpus[at].status == "fail" else "cyan" for node, at in gpus]
+    if len(gpus) == 1:  # one GPU means little without its neighbours
+        node, at = gpus[0]
+        gpus = [*((node, gpu.position) for gpu in node.gpus if gpu.position != at), (node, at)]
+        roles = ["muted"] * (len(gpus) - 1) + roles
     states = [node.gpus[position] for node, position in gpus]
-    roles = ["bad" if gpu.status == "fail" else "cyan" for gpu in states]
-    legend = [(states[-1].where, "bad")] if "bad" in roles and "cyan" in roles else []
+    legend = [(states[-1].where, roles[-1])] if len(set(roles)) > 1 else []
     limits = result.spec.validation if result else None
     memory = max((gpu.gpu.memory or 0 for gpu in states), default=0) / 1024
     load_limit = limits.gpu_load * 100 if limits and "gpu_load" not in limits.off else None

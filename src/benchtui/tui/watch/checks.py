@@ -39,22 +39,27 @@ def overview(
         by_name.setdefault(check.name, []).append(check)
     for problem in result.problems:
         by_name.pop(problem.name, None)
-    shown = [max(checks, key=_severity) for checks in by_name.values()]
+    shown = [
+        max(checks, key=lambda c: (_severity(c), _closeness(c))) for checks in by_name.values()
+    ]
     if brief:
         passed = [check.name for check in shown if check.status == "pass"]
         return lines + paragraphs(" ".join(passed), width, "muted", ("✓ ", "good"))
     for check in sorted(shown, key=_severity, reverse=True):
         symbol, role = state(check.status)
-        alike = sum(other.status == check.status for other in by_name[check.name])
         line = [(f"{symbol} ", role), (f"{check.name:<12}", "" if role == "good" else "muted")]
-        text = f"in all {alike:,} places" if alike > 1 and role == "good" else check.message
-        lines.append([*line, (text, "muted")])
+        lines.append([*line, (check.message, "muted")])
     return lines
 
 
 def every_check(checks: Sequence[Check], width: int) -> list[Line]:
     ordered = sorted(checks, key=_severity, reverse=True)
     return [line for check in ordered for line in check_lines(check, width)]
+
+
+def _closeness(check: Check) -> float:
+    """Of the places that pass a check, the one nearest to its limit speaks for all."""
+    return 0.0 if check.value is None or check.limit is None else -abs(check.value - check.limit)
 
 
 def _severity(check: Check) -> int:

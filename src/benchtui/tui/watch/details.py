@@ -223,7 +223,7 @@ class DetailsScreen(Screen[None]):
             self._page.empty = "No log has that. Esc clears the search."
         else:
             room = max(self.size.height - 5, 2 * len(processes))
-            read = partial(logs.tails, self._run, processes, room, 2)
+            read = partial(logs.tails, self._run, result, room, 2)
         self._page.show(partial(logs.labelled, await off_screen(read), search, bool(search)))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

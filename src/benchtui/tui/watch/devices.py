@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from benchtui.results.summary import SEVERITY, GpuState, NodeState
+from benchtui.results.summary import SEVERITY, BenchmarkResult, GpuState, NodeState
 from benchtui.results.wording import rate
 from benchtui.suite.model import Validation
 from benchtui.tui.draw import words
-from benchtui.tui.draw.line import Line, Span, fit, state, widest
+from benchtui.tui.draw.line import Line, Span, fit, fit_name, state, widest
 from benchtui.tui.draw.meters import bar
 from benchtui.tui.widgets.pane import Rows
 
 Place = tuple[NodeState, GpuState | None]
 
-_FIGURES = 35  # the cells of a GPU's row beside its name and meters
+_FIGURES = 36  # the cells of a GPU's row beside its name and meters
 
 
-def places(nodes: Sequence[NodeState]) -> list[Place]:
-    return [(node, gpu) for node in nodes for gpu in (None, *node.gpus)]
+def places(nodes: Sequence[NodeState], *, compact: bool = False) -> list[Place]:
+    """Each node and then its GPUs; if compact, a node only where its GPUs cannot speak for it."""
+    return [
+        (node, gpu)
+        for node in nodes
+        for gpu in (None, *node.gpus)
+        if gpu or not (compact and node.gpus and node.state == "ready")
+    ]
 
 
 def worst_place(nodes: Sequence[NodeState]) -> Place | None:
@@ -36,8 +43,24 @@ def worst_place(nodes: Sequence[NodeState]) -> Place | None:
     return max(places(nodes), key=badness, default=None)
 
 
-def remark(gpu: GpuState) -> Span:
-    """What stands out about a GPU, after the symbol of its worst check."""
+def as_in(nodes: Sequence[NodeState], result: BenchmarkResult) -> list[NodeState]:
+    """The nodes with each GPU's rate taken from this benchmark, and not from the newest."""
+    working = {(p.spec.node, at): p for p in result.processes for at in p.spec.gpus}
+
+    def gpu_in(node: NodeState, gpu: GpuState) -> GpuState:
+        process = working.get((node.name, gpu.position))
+        return gpu._replace(
+            process=process.id if process else None,
+            rate=process.rate if process and len(process.gpus) == 1 else None,
+            unit=result.unit,
+            relative=result.relative.get(gpu.where),
+        )
+
+    return [replace(node, gpus=tuple(gpu_in(node, gpu) for gpu in node.gpus)) for node in nodes]
+
+
+def remark(gpu: GpuState, room: int = 100) -> Span:
+    """The symbol of a GPU's worst check, and as much as fits of what stands out about it."""
     if error := gpu.error or gpu.gpu.error:
         return (f"✗ {error}", "bad")
     notes = [*gpu.throttle, *(["foreign process"] if gpu.foreign else [])]
@@ -45,8 +68,14 @@ def remark(gpu: GpuState) -> Span:
         return ("", "")
     if gpu.relative is not None and gpu.relative < 0.95:
         notes.insert(0, f"{gpu.relative - 1:.0%}")
+    while notes and len(", ".join(notes)) + 2 > room:
+        notes.pop()
     symbol, role = state("fail" if gpu.status == "fail" else "warn")
     return (f"{symbol} {', '.join(notes)}".rstrip(), role)
+
+
+def _host(node: NodeState) -> str:
+    return f"CPU {words.share(node.cpu)} · RAM {words.gibibytes(node.mem_used, node.mem_total)}"
 
 
 class Meters(Rows):
@@ -55,14 +84,15 @@ class Meters(Rows):
         self._places: list[Place] = []
         self._limits: Validation | None = None
         self._names = 0
-        self._has_gpus = False
+        self._has_gpus = self._compact = False
 
-    def show(self, nodes: Sequence[NodeState], limits: Validation | None) -> None:
-        self._places, self._limits = places(nodes), limits
-        self._has_gpus = len(self._places) > len(nodes)
-        self._names = max(8, widest((node.name for node in nodes), 16))
+    def show(self, nodes: Sequence[NodeState], limits: Validation | None, compact: bool) -> None:
+        self._places, self._limits, self._compact = places(nodes, compact=compact), limits, compact
+        self._has_gpus = any(node.gpus for node in nodes)
+        self._names = max(8, widest((node.name for node in nodes), 16) + 5 * compact)
         census = words.gpu_census(gpu.gpu for node in nodes for gpu in node.gpus)
-        self.label("GPUs" if self._has_gpus else "Hosts", census)
+        host = f"{place[0].name} {_host(place[0])}" if compact and (place := self.place) else ""
+        self.label("GPUs" if self._has_gpus else "Hosts", census, host)
         self.redraw()
 
     @property
@@ -70,16 +100,20 @@ class Meters(Rows):
         return self._places[min(self.cursor, len(self._places) - 1)] if self._places else None
 
     def go_to(self, place: Place) -> None:
-        self.action_move(self._places.index(place) - self.cursor)
+        node, gpu = place
+        rows = [i for i, (other, _) in enumerate(self._places) if other.name == node.name]
+        self.action_move(rows[gpu.position - len(node.gpus) if gpu else 0] - self.cursor)
 
     def count(self, width: int) -> int:
         return len(self._places)
 
     def _meter_width(self, width: int) -> int:
         spare = width - self._names - _FIGURES
-        return max(4, min(30, max((spare - 3) // 2 if spare < 40 else 0, (spare - 22) // 2)))
+        return max(4, min(30, max(min(14, (spare - 7) // 2), (spare - 26) // 2)))
 
     def heading(self, width: int) -> list[Line]:
+        if self._compact:
+            return []
         meter = self._meter_width(width)
         text = " " * (self._names + 1) + "load".ljust(meter + 7) + "memory".ljust(meter + 9)
         return [[(text + (" temp power    rate" if self._has_gpus else ""), "muted")]]
@@ -88,15 +122,15 @@ class Meters(Rows):
         node, gpu = self._places[index]
         meter = self._meter_width(width)
         if gpu is not None:
-            return self._gpu_line(gpu, meter)
+            name = f"{node.name} {gpu.gpu.label}" if self._compact else f"  {gpu.gpu.label}"
+            return self._gpu_line(gpu, name, meter, width - self._names - _FIGURES - 2 * meter)
         line = [(fit(node.name, self._names) + " ", "bold")]
         if node.state != "ready":
             if node.state == "connecting":
                 return [*line, ("connecting…", "muted")]
             return [*line, (f"✗ {node.message or node.state}", "bad")]
         if node.gpus:
-            memory = words.gibibytes(node.mem_used, node.mem_total)
-            return [*line, (f"CPU {words.share(node.cpu)} · RAM {memory}", "muted")]
+            return [*line, (_host(node), "muted")]
         line += [*bar(node.cpu, meter, "good"), (f" {words.share(node.cpu):>4}  ", "")]
         line += bar(words.part(node.mem_used, node.mem_total), meter, "accent")
         line.append((f" {words.gibibytes(node.mem_used, node.mem_total):>8}  ", ""))
@@ -104,14 +138,14 @@ class Meters(Rows):
         line.append((f"{cores} cores, no GPU " if cores else "", "muted"))
         return [*line, state(node.status)] if node.status in ("fail", "warn") else line
 
-    def _gpu_line(self, gpu: GpuState, meter: int) -> Line:
+    def _gpu_line(self, gpu: GpuState, name: str, meter: int, room: int) -> Line:
         limits = self._limits
         load_mark = limits.gpu_load if limits and "gpu_load" not in limits.off else None
         memory_mark = limits.gpu_mem if limits and "gpu_mem" not in limits.off else None
-        note = remark(gpu)
+        note = remark(gpu, room)
         role = note[1] if note[1] == "bad" else ""
         return [
-            (fit(f"  {gpu.gpu.label}", self._names) + " ", role),
+            (fit_name(name, self._names) + " ", role),
             *bar(gpu.load, meter, role or "good", load_mark),
             (f" {words.share(gpu.load):>4}  ", ""),
             *bar(words.part(gpu.mem_used, gpu.gpu.memory), meter, "accent", memory_mark),

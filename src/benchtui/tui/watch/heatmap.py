@@ -11,7 +11,7 @@ from textual.binding import Binding, BindingType
 from benchtui.results.summary import GpuState, NodeState
 from benchtui.results.wording import rate
 from benchtui.tui.draw import words
-from benchtui.tui.draw.line import Line, Span, apart, fit, widest
+from benchtui.tui.draw.line import Line, Span, apart, fit, length, widest
 from benchtui.tui.draw.meters import level
 from benchtui.tui.theme import HEAT_STEPS
 from benchtui.tui.watch.devices import Place, remark
@@ -24,6 +24,7 @@ class Measure(NamedTuple):
     value: Callable[[GpuState], float | None]
     low: float
     high: float | None  # None is the largest default power limit
+    ramp: str = "heat"  # the theme's colours for it: "heat" ends in green, "warm" in orange
 
 
 def _percent(share: float | None) -> float | None:
@@ -33,11 +34,11 @@ def _percent(share: float | None) -> float | None:
 MEASURES = (
     Measure("load", "%", lambda gpu: _percent(gpu.load), 0, 100),
     Measure("memory", "%", lambda gpu: _percent(words.part(gpu.mem_used, gpu.gpu.memory)), 0, 100),
-    Measure("temperature", "°", lambda gpu: gpu.temp, 30, 90),
-    Measure("power", "W", lambda gpu: gpu.power, 0, None),
+    Measure("temperature", "°", lambda gpu: gpu.temp, 30, 90, "warm"),
+    Measure("power", "W", lambda gpu: gpu.power, 0, None, "warm"),
     Measure("rate against peers", "%", lambda gpu: _percent(gpu.relative), 80, 105),
 )
-_CELL_WIDTHS = (5, 4, 2, 1)  # with a figure in each, or only a bar
+_CELL_WIDTHS = (8, 6, 5, 4, 2, 1)  # with a figure in each, or only a bar
 _HEADING = 2
 
 
@@ -78,7 +79,10 @@ class HeatMap(Pane):
 
     def go_to(self, place: Place) -> None:
         node, gpu = place
-        self._node, self._gpu = self._hosts.index(node), gpu.position if gpu else 0
+        self._node, self._gpu = (
+            [host.name for host in self._hosts].index(node.name),
+            gpu.position if gpu else 0,
+        )
         self.redraw()
 
     def grid(self, width: int, room: int) -> tuple[int, int, int]:
@@ -109,8 +113,8 @@ class HeatMap(Pane):
         return min(row, max(self.top, row - room + 1))
 
     def heading(self, width: int) -> list[Line]:
-        name, unit, _, low, high = self.measure
-        scale = [(level(step / (HEAT_STEPS - 1)), f"heat{step}") for step in range(HEAT_STEPS)]
+        name, unit, _, low, high, ramp = self.measure
+        scale = [(level(step / (HEAT_STEPS - 1)), f"{ramp}{step}") for step in range(HEAT_STEPS)]
         ends = f"{low:.0f}{unit} ", f" {high or self._top_power:.0f}{unit}"
         legend = [(ends[0], "muted"), *scale, (ends[1], "muted")]
         return [apart([(name, "bold"), ("  m changes", "muted")], legend, width), self._readout()]
@@ -128,7 +132,8 @@ class HeatMap(Pane):
             words.reading(gpu.power, "W"),
             "" if gpu.rate is None else f"{rate(gpu.rate)} {gpu.unit or ''}",
         )
-        return [(f"{gpu.where}  ", "accent"), ("  ".join(figures) + "  ", ""), remark(gpu)]
+        line = [(f"{gpu.where}  ", "accent"), ("  ".join(figures) + "  ", "")]
+        return [*line, remark(gpu, self.inner_width - length(line))]
 
     def line(self, index: int, width: int) -> Line:
         cell, _, rows = self._grid()
@@ -150,13 +155,13 @@ class HeatMap(Pane):
         return _merged(line)
 
     def _cell(self, gpu: GpuState, width: int, marked: bool) -> Line:
-        _, _, read, low, high = self.measure
+        _, _, read, low, high, ramp = self.measure
         value = read(gpu)
         share = None if value is None else (value - low) / ((high or self._top_power) - low)
         heat = (
             "faint"
             if share is None
-            else f"heat{min(HEAT_STEPS - 1, max(0, int(share * HEAT_STEPS)))}"
+            else f"{ramp}{min(HEAT_STEPS - 1, max(0, int(share * HEAT_STEPS)))}"
         )
         sign = "✗" if gpu.status == "fail" or gpu.error else "!" if gpu.status == "warn" else ""
         if sign:
@@ -164,10 +169,7 @@ class HeatMap(Pane):
         if width <= 2:
             text = (sign or level(share)) + ("" if width == 1 else " " if sign else level(share))
             return [(text, "bold back on-accent" if marked else f"bold {heat}" if sign else heat)]
-        text = f"{'n/a' if value is None else round(value):>3}"
-        text = (text.rjust(width - 1) if not sign else sign + text.strip().rjust(width - 2)).ljust(
-            width
-        )
+        text = f"{sign}{'n/a' if value is None else round(value)}".rjust(3).center(width)[:width]
         if marked:
             return [(text, "bold back on-text")]
         return [(text, "muted" if heat == "faint" else f"ink on-{heat}")]

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 
-from benchtui.results.summary import ProcessResult
+from benchtui.results.summary import BenchmarkResult, ProcessResult
 from benchtui.rundir.layout import RunDir
 from benchtui.tui.draw.line import Line, fit, paragraphs, widest, wrap
 from benchtui.tui.watch import logfile
@@ -25,9 +24,13 @@ def marked(text: str, search: str) -> Line:
     return [(part, "back on-accent" if n % 2 else role) for n, part in enumerate(parts)]
 
 
-def tails(run: RunDir, processes: Sequence[ProcessResult], room: int, least: int = 1) -> Labelled:
-    """The last lines of each, sharing `room`. Where not all fit, the failed ones come first."""
-    shown = sorted(processes, key=lambda process: process.status != "fail")[: max(1, room // least)]
+def tails(run: RunDir, result: BenchmarkResult, room: int, least: int = 1) -> Labelled:
+    """The last lines of each process, sharing `room`. Where not all fit, the failed come first."""
+    shown = result.processes
+    if len(shown) * least > room:
+        faulted = {check.where for check in result.problems}
+        ordered = sorted(shown, key=lambda p: (p.status != "fail", p.where not in faulted))
+        shown = tuple(ordered[: max(1, room // least)])
     each = max(least, room // max(1, len(shown)))
     return [(p, line) for p in shown for line in logfile.last_lines(run, p.id, each)]
 
@@ -42,6 +45,13 @@ def labelled(lines: Labelled, search: str, fold: bool, width: int) -> list[Line]
         line = [(fit(process.label, margin), role), (" │ ", "faint"), *marked(text, search)]
         rows += wrap(line, width, margin + 3) if fold else [line]
     return rows
+
+
+def latest(lines: Labelled, alone: bool, room: int, width: int) -> list[Line]:
+    """For a small pane. A benchmark's only process needs no label, and its lines can wrap."""
+    if not alone:
+        return labelled(lines, "", False, width)
+    return [row for _, text in lines for row in wrap(marked(text, ""), width, 2)][-room:]
 
 
 class LogView(Pane):

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
-from benchtui.results.summary import Summary
+from benchtui.results.summary import BenchmarkResult, NodeState, Summary
+from benchtui.suite.model import Validation
 from benchtui.tui.draw.line import Line, apart
 from benchtui.tui.watch.charts import rate_chart
 from benchtui.tui.watch.checks import overview
-from benchtui.tui.watch.devices import Meters, places
+from benchtui.tui.watch.devices import Meters, as_in, places
 from benchtui.tui.watch.heatmap import HeatMap
 from benchtui.tui.watch.results import ResultList
 from benchtui.tui.widgets.pane import Page, Pane
 
 _BORDER = 2
 _LEAST_PLOT = 8
+_LEAST_RESULTS = 5
 
 
 class Panels(Vertical):
@@ -36,6 +39,7 @@ class Panels(Vertical):
         self.trend.can_focus = self.output.can_focus = self.heat_map.display = False
         self.wants_map: bool | None = None  # None leaves it to what fits
         self._summary: Summary | None = None
+        self.nodes: Sequence[NodeState] = ()
         self._plotted: object = None
 
     def compose(self) -> ComposeResult:
@@ -65,49 +69,61 @@ class Panels(Vertical):
         narrow = self.screen.has_class("-narrow")
         self.checks.label("Checks", result.name if result else "")
         self.checks.show(partial(overview, summary, result, narrow))
-        self._share_height(summary, narrow)
-        if self.meters.display:
-            marked = summary.current or result
-            self.meters.show(summary.nodes, marked.spec.validation if marked else None)
+        self.nodes = summary.nodes
+        if result is not None and result.processes and result.status != "running":
+            self.nodes = as_in(summary.nodes, result)
+        marked = summary.current or result
+        self._show_devices(marked.spec.validation if marked else None, narrow)
         if result is not None and self.trend.display:
-            plotted = (result.name, result.failing, [p.history for p in result.processes])
-            if plotted != self._plotted:
-                self._plotted = plotted
-                chart = rate_chart(result)
-                self.trend.label(chart.title, result.name)
+            self._show_trend(result)
 
-                def lines(width: int) -> list[Line]:
-                    key = [apart([], chart.key(), width)] if chart.legend else []
-                    return key + chart.body(width, self.trend.size.height - len(key))
-
-                self.trend.show(lines)
-
-    def _share_height(self, summary: Summary, narrow: bool) -> None:
-        height, width = self.size.height, self.size.width
-        as_meters = len(places(summary.nodes)) + 1 + _BORDER
+    def _show_devices(self, limits: Validation | None, narrow: bool) -> None:
+        """In the fullest form that fits, with the plot in what room is left."""
+        nodes, (width, height) = self.nodes, self.size
+        full = len(places(nodes)) + 1 + _BORDER
+        compact = len(places(nodes, compact=True)) + _BORDER
         checks = max(1, self.checks.count(width - 4 if narrow else self.checks.inner_width))
         checks = min(checks, max(3, height // (6 if narrow else 3))) + _BORDER
         below = checks * narrow
         results = max(1, self.results.count(width)) + 1 + _BORDER
-        results = min(results, max(height // 3, height - below - max(as_meters + _LEAST_PLOT, 14)))
+        results = min(results, max(height // 3, height - below - max(full + _LEAST_PLOT, 14)))
+        if height - results - below < compact <= height - _LEAST_RESULTS - below:
+            results = height - below - compact
         room = height - results - below
-        has_gpus = any(node.gpus for node in summary.nodes)
-        use_map = has_gpus and (as_meters > room if self.wants_map is None else self.wants_map)
-        if use_map != self.heat_map.display:
-            had_focus = self.devices.has_focus
-            self.heat_map.display, self.meters.display = use_map, not use_map
-            if had_focus:
-                self.devices.focus()
-            self.screen.refresh_bindings()
-        devices = as_meters
-        if use_map:
-            self.heat_map.show(summary.nodes)
+        has_gpus = any(node.gpus for node in nodes)
+        self._use_map(has_gpus and (compact > room if self.wants_map is None else self.wants_map))
+        if self.heat_map.display:
+            self.heat_map.show(nodes)
             left = width if narrow else max(width * 3 // 5, width - 90)
             devices = self.heat_map.wanted_height(left - 4, room - _BORDER) + _BORDER
+        else:
+            self.meters.show(nodes, limits, compact=has_gpus and full > room)
+            devices = full
         self.trend.display = room - devices >= _LEAST_PLOT
         _set_height(self.results, results)
         _set_height(self.checks, checks)
         _set_height(self.devices, devices if self.trend.display else room)
+
+    def _use_map(self, use: bool) -> None:
+        if use != self.heat_map.display:
+            had_focus = self.devices.has_focus
+            self.heat_map.display, self.meters.display = use, not use
+            if had_focus:
+                self.devices.focus()
+
+    def _show_trend(self, result: BenchmarkResult) -> None:
+        plotted = (result.name, result.failing, [p.history for p in result.processes])
+        if plotted == self._plotted:
+            return
+        self._plotted, chart = plotted, rate_chart(result)
+        each = ", each process" if len(result.processes) > 1 else ""
+        self.trend.label(chart.title, result.name + each)
+
+        def lines(width: int) -> list[Line]:
+            key = [apart([], chart.key(), width)] if chart.legend else []
+            return key + chart.body(width, self.trend.size.height - len(key))
+
+        self.trend.show(lines)
 
 
 def _set_height(pane: Pane, lines: int) -> None:

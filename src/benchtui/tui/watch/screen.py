@@ -12,25 +12,21 @@ from textual.screen import Screen
 
 from benchtui.errors import InputError
 from benchtui.launch.timing import earlier_durations
-from benchtui.plan.estimate import estimate
 from benchtui.results.summary import Summary
-from benchtui.results.wording import rate
 from benchtui.rundir import control
 from benchtui.rundir.layout import RunDir
-from benchtui.text import count, duration
 from benchtui.tui.dialogs.ask import Ask
-from benchtui.tui.draw.line import Span, state
+from benchtui.tui.draw.words import time_left
 from benchtui.tui.session import Session
 from benchtui.tui.watch import logs
 from benchtui.tui.watch.details import DetailsScreen
 from benchtui.tui.watch.devices import worst_place
 from benchtui.tui.watch.feed import summaries
 from benchtui.tui.watch.panels import Panels
+from benchtui.tui.watch.standing import VERDICTS, standing
 from benchtui.tui.widgets.bars import KeyBar, Notice, TitleBar
 from benchtui.tui.widgets.keys import key
 from benchtui.tui.widgets.work import off_screen, restart
-
-_VERDICTS = {"pass": "PASSED", "fail": "FAILED", "stopped": "STOPPED"}
 
 
 class RunScreen(Screen[None]):
@@ -89,8 +85,9 @@ class RunScreen(Screen[None]):
             self.app.screen.follow(summary)
         if self.is_current:
             self._show()
-        if before is None or was_live != self._live:
+        if before is None or was_live != self._live or _has_gpus(before) != _has_gpus(summary):
             self.refresh_bindings()
+        if before is None or was_live != self._live:
             if self._live:
                 self.run_worker(self._recall_durations(summary.plan.suite))
             failed = next((result for result in summary.benchmarks if result.failing), None)
@@ -100,7 +97,7 @@ class RunScreen(Screen[None]):
         if was_live and not self._live:
             self.app.bell()
             if not self.is_current:
-                self.notify(summary.headline, title=_VERDICTS[summary.verdict], timeout=10)
+                self.notify(summary.headline, title=VERDICTS[summary.verdict], timeout=10)
         if self.is_current:
             await self._show_output()
 
@@ -128,51 +125,21 @@ class RunScreen(Screen[None]):
     def _show(self) -> None:
         if (summary := self.summary) is not None:
             self._panels.show(summary)
-            self._title.show(
-                self._standing(summary), [(self.run.path.name, "muted")] * (self.size.width >= 110)
-            )
+            right = [time_left(summary.plan.cluster)] if self._live else []
+            right.append((self.run.path.name if self.size.width >= 110 else "", "muted"))
+            self._title.show(standing(summary, self._earlier, self._stopping), right)
             if not self._live:
                 self._notice.show((summary.verdict, summary.headline))
-
-    def _standing(self, summary: Summary) -> list[Span]:
-        elapsed = duration(summary.seconds)
-        if not self._live:
-            symbol, role = state(summary.verdict)
-            score = "" if summary.score is None else f"score {rate(summary.score)}"
-            verdict = (f"{symbol} {_VERDICTS[summary.verdict]}", f"bold {role}")
-            return [verdict, (summary.plan.suite, ""), (score, "bold"), (elapsed, "muted")]
-        statuses = [result.status for result in summary.benchmarks if result.status != "skip"]
-        begun = len(statuses) - statuses.count("pending")
-        doing = f"running {begun:,} of {len(statuses):,}" if begun else "connecting"
-        failing = sum(finding.check.status == "fail" for finding in summary.findings)
-        warning = len(summary.findings) - failing
-        left = self._time_to_go(summary)
-        return [
-            ("stopping…", "bold warn") if self._stopping else (doing, "bold"),
-            (f"{elapsed} elapsed", ""),
-            ("" if left is None else f"about {duration(left)} to go", ""),
-            (f"✗ {failing:,} failing" if failing else "", "bold bad"),
-            (f"! {count(warning, 'warning')}" if warning else "", "warn"),
-        ]
-
-    def _time_to_go(self, summary: Summary) -> float | None:
-        times = [
-            estimate(r.spec, self._earlier) for r in summary.benchmarks if r.status == "pending"
-        ]
-        if (current := summary.current) is not None:
-            expected = estimate(current.spec, self._earlier) or 0.0
-            guess = expected - (current.seconds or 0.0)
-            times.append(
-                current.remaining if current.remaining is not None or guess <= 0 else guess
-            )
-        return sum(filter(None, times)) if times and None not in times else None
 
     async def _show_output(self) -> None:
         pane, result = self._panels.output, self._panels.results.result
         if result is not None and pane.display and (room := pane.size.height):
-            lines = await off_screen(partial(logs.tails, self.run, result.processes, room))
-            pane.label("Output", result.name)
-            pane.show(partial(logs.labelled, lines, "", False))
+            lines = await off_screen(partial(logs.tails, self.run, result, room))
+            alone = len(result.processes) == 1
+            pane.label(
+                "Output", result.name + (f" on {result.processes[0].label}" if alone else "")
+            )
+            pane.show(partial(logs.latest, lines, alone, room))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         summary = self.summary
@@ -186,7 +153,7 @@ class RunScreen(Screen[None]):
             return any(result.status == "fail" for result in results)
         if action in ("measure", "meters", "worst") and summary is not None:
             several = action == "worst" and len(summary.nodes) > 1
-            return several or any(node.gpus for node in summary.nodes)
+            return several or _has_gpus(summary)
         return summary is not None or action not in ("details", "export", "report")
 
     def action_details(self, tab: str) -> None:
@@ -197,7 +164,7 @@ class RunScreen(Screen[None]):
             node, gpu = place
             used = (
                 result
-                for result in reversed(self.summary.benchmarks)
+                for result in (*filter(None, [result]), *reversed(self.summary.benchmarks))
                 for p in result.processes
                 if (p.id == gpu.process if gpu else p.spec.node == node.name)
             )
@@ -207,7 +174,7 @@ class RunScreen(Screen[None]):
         self.app.push_screen(DetailsScreen(self.run, self.summary, name, tab, place))
 
     def action_worst(self) -> None:
-        if self.summary is not None and (place := worst_place(self.summary.nodes)) is not None:
+        if (place := worst_place(self._panels.nodes)) is not None:
             self._panels.devices.go_to(place)
             self._panels.devices.focus()
 
@@ -283,3 +250,7 @@ class RunScreen(Screen[None]):
 
     def action_back(self) -> None:
         self.app.pop_screen()
+
+
+def _has_gpus(summary: Summary) -> bool:
+    return any(node.gpus for node in summary.nodes)

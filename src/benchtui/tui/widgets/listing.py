@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+
 from benchtui.tui.draw.code import coloured
 from benchtui.tui.draw.line import Line, clean, wrap
 from benchtui.tui.widgets.pane import Pane
@@ -22,6 +24,14 @@ class Listing(Pane):
             self.text, self._language, self._rows_width = text, language, 0
             self._lines = text.splitlines()
         self.redraw()
+
+    def go_to(self, number: int) -> None:
+        """Put this line at the top, unless it is in the upper part already."""
+        self.count(self.inner_width)
+        row = bisect_left(self._rows, (number, 0))
+        if not self.top <= row <= self.top + self.room - 6:
+            self.top = row
+            self.redraw()
 
     def _wrap(self, number: int, width: int) -> list[Line]:
         if number not in self._wrapped:
