@@ -107,3 +107,8 @@ def test_a_bad_node_is_named(load, node, words):
 def test_misplaced_nodes_are_not_taken_for_none(load, text):
     with pytest.raises(InputError, match="nodes"):
         load(text)
+
+
+def test_shared_keys_are_kept_for_nodes_that_come_from_elsewhere(load):
+    shared = load("system: {user: me, setup: [module load a]}").shared
+    assert (shared.user, shared.setup) == ("me", ("module load a",))

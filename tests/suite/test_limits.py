@@ -21,7 +21,7 @@ def test_nesting_through_aliases_dots_includes_and_references(write, load, one, 
 
 def test_what_doubles_at_each_step(write, load, one, refusal):
     aliases = [f"k{n + 1}: &k{n + 1} [*k{n}, *k{n}]" for n in range(60)]
-    assert "aliases expand to more than" in refusal(one, "k0: &k0 x", *aliases)
+    assert "aliases expand to more than 100,000" in refusal(one, "k0: &k0 x", *aliases)
     for form in ("'${{k{0}}}${{k{0}}}'", "['${{k{0}}}', '${{k{0}}}']"):
         references = [f"k{n + 1}: {form.format(n)}" for n in range(60)]
         assert "the limit" in refusal(one, "k0: x", *references)

@@ -29,6 +29,8 @@ from benchtui.suite.tree import (
     quoted,
 )
 
+MAX_ALIASED = 100_000
+
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _CORE = "tag:yaml.org,2002:"
 _TAGS = {"!", "!delete", "!expand-dot"} | {
@@ -64,6 +66,7 @@ class _Composer:
         self.open: list[_Open] = []
         self.anchors: dict[str, tuple[Value, int]] = {}
         self.last = origin
+        self.aliased = 0  # how many values aliases have brought into the current entry
 
     def document(self) -> Value | None:
         root: Value | None = None
@@ -150,6 +153,8 @@ class _Composer:
             self.problems.stop(place, self.path().partition(".")[0], TOO_DEEP)
         if event.tag:
             self.check_tag(event)
+        if len(self.open) == 1:
+            self.aliased = 0
         self.open.append(_Open(event, place, items))
 
     def close(self, top: _Open) -> tuple[Value, int]:
@@ -192,6 +197,11 @@ class _Composer:
             self.problems.stop(place, self.path(), f"no anchor &{name} comes before this.{hint}")
         if len(self.open) + self.anchors[name][1] > MAX_DEPTH:
             self.problems.stop(place, self.path(), TOO_DEEP)
+        if len(self.open) > 1:
+            self.aliased += self.anchors[name][0].size
+        if self.aliased > MAX_ALIASED:
+            message = f"aliases expand to more than {MAX_ALIASED:,} values, the limit for an entry"
+            self.problems.stop(place, self.path(), message)
         return self.anchors[name]
 
     def put(self, top: _Open, value: Value, height: int) -> None:

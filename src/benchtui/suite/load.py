@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import os
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from benchtui.builtin import suites_folder
@@ -65,6 +66,7 @@ def read_entries(
     cases, parents = expand(written, Overrides(sets, problems), problems)
     tables = written | {name: case.table for name, case in cases.items()}
 
+    @lru_cache(maxsize=8)
     def implied(name: str) -> Table:
         group = tables[name].get("group")
         return context.implied(name, group.text if isinstance(group, Scalar) else name)
