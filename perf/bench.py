@@ -1,4 +1,4 @@
-"""`make bench`: what benchtui itself costs. Name parts, as in `ARGS=start_up`, to run only those."""
+"""`make bench`: what benchtui itself costs. `ARGS=start_up` runs one part only."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ def main() -> None:
     parts = sys.argv[1:] or PARTS
     if unknown := set(parts) - set(PARTS):
         sys.exit(f"No part is called {min(unknown)}. The parts are {', '.join(PARTS)}.")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program has its bytecode
     print("| Measure | Result | Target | | Detail |\n|---|---|---|---|---|", flush=True)
     for part in parts:
         with tempfile.TemporaryDirectory(prefix="bench") as folder:

@@ -47,10 +47,13 @@ def actors(run):
         ("supervisor", signal.SIGKILL, 1, "stopped"),
         ("guard", signal.SIGKILL, 1, "fail"),
         ("agent", signal.SIGKILL, 1, "fail"),
+        ("agent", signal.SIGSTOP, 1, "fail"),
         ("benchmark", signal.SIGKILL, 1, "fail"),
     ],
 )
-def test_whoever_is_killed_nothing_is_left(tmp_path, victim, number, code, verdict):
+def test_whoever_is_killed_nothing_is_left(tmp_path, monkeypatch, victim, number, code, verdict):
+    if number == signal.SIGSTOP:
+        monkeypatch.setenv("BENCHTUI_NODE_TIMEOUT", "4")
     write_suite(tmp_path, unruly={"command": UNRULY})
     with background(cwd=tmp_path) as launcher:
         pids = {"launcher": launcher.pid, **actors(tmp_path / "out")}

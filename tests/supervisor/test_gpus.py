@@ -66,6 +66,14 @@ def test_a_lost_gpu_fails_by_name_while_the_others_run(tmp_path, nvml):
     ]
 
 
+def test_a_lost_gpu_that_is_named_by_uuid_is_not_left_out(tmp_path, nvml, monkeypatch):
+    nvml.use("lost")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,GPU-0badc0de,3")
+    write_suite(tmp_path, tell=quiet("true"))
+    assert benchtui("run", "--out", "out", cwd=tmp_path).returncode == 1
+    assert [gpu["error"] for gpu in inventory(tmp_path)["gpus"]] == [None, "lost", None]
+
+
 def test_gpus_that_fail_in_mid_run_do_not_blank_the_others(tmp_path, nvml):
     scenario = nvml.use("healthy", "gpu0.power = unsupported", "gpu0.processes = 1:512")
     write_suite(tmp_path, endless={"command": ENDLESS})

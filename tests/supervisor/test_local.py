@@ -68,8 +68,13 @@ def test_a_stall_is_stopped_with_its_stacks_but_slow_start_up_is_not(tmp_path):
     assert "stuck_here" in next(tmp_path.glob("out/procs/*/stacks.txt")).read_text()
 
 
-def test_a_profile_survives_a_stop(tmp_path):
-    program = "import time\ndef busy(): time.sleep(.1); print('rate 1')\nwhile True: busy()"
+@pytest.mark.parametrize(
+    "handler", ["", "import os, signal; signal.signal(15, lambda *_: os._exit(0))"]
+)
+def test_a_profile_survives_a_stop(tmp_path, handler):
+    program = (
+        handler + "\nimport time\ndef busy(): time.sleep(.1); print('rate 1')\nwhile True: busy()"
+    )
     metrics = {"pattern": r"rate (?P<rate>\d)", "stop": 2}
     run(tmp_path, "--profile", mine={"command": f'python -c "{program}"', "metrics": metrics})
     assert "busy" in next(tmp_path.glob("out/procs/*/profile.txt")).read_text()
@@ -86,6 +91,13 @@ yes '{"items": 1, "seconds": 1}' | head -n 100000 >>$BENCHTUI_METRICS; echo last
     assert log.startswith("first\n") and log.endswith("last\n") and "needle" not in log
     assert len(log) < 10 * 2**20 + 100
     assert len(read_lines(next(tmp_path.glob("out/procs/*/metrics.jsonl")))) == 100_000
+
+
+def test_a_line_on_which_a_pattern_would_take_hours_is_passed_over(tmp_path):
+    command = ["python", "-c", "print('7' * 900_000); print('5 img/s')"]
+    _, rows = run(tmp_path, long={"command": command, "metrics": {"pattern": r"(?P<rate>\d+) img"}})
+    assert rows["long"]["rate"] == 5
+    assert "a pattern takes too long" in logs(tmp_path / "out")[0]
 
 
 def test_python_is_resolved_after_the_setup_lines(tmp_path):

@@ -62,6 +62,11 @@ def _named(
     chosen: dict[int, tuple[Message, Meter | None]] = {}
     for entry in _entries(visible):
         places = [place for place, (gpu, _) in enumerate(found) if _is_named(gpu, entry)]
+        if not places and entry.startswith("GPU-"):  # a lost GPU does not tell its UUID
+            nameless = (
+                p for p, (gpu, _) in enumerate(found) if gpu.get("error") and not gpu.get("uuid")
+            )
+            places = [place for place in nameless if place not in chosen][:1]
         cards = {found[place][0]["index"] for place in places}
         if len(cards) != 1 or places[0] in chosen:
             break

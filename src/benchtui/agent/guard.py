@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import _thread
 import os
+import select
 import signal
 import sys
 from typing import NoReturn
@@ -10,21 +12,17 @@ from typing import NoReturn
 from benchtui.agent import linux, tree
 from benchtui.agent.protocol import Message
 
-STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+_PATIENCE_SECONDS = 15
 
 
 def main(settings: Message) -> NoReturn:
     folder = _make_folder()
     linux.adopt_orphans()
-    signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    signal.pthread_sigmask(signal.SIG_BLOCK, linux.STOP_SIGNALS)
     agent = os.fork()
     try:
         if agent:
-            for number in STOP_SIGNALS:
-                signal.signal(number, lambda *_: tree.send([agent], signal.SIGTERM))
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
-            while os.wait()[0] != agent:
-                pass
+            _outlive(agent)
         else:
             linux.adopt_orphans()
             linux.signal_on_parent_death(signal.SIGTERM)
@@ -42,6 +40,29 @@ def main(settings: Message) -> NoReturn:
                 shutil.rmtree(folder, ignore_errors=True)
         finally:
             os._exit(0)  # a thread may hang in NVML for ever
+
+
+def _outlive(agent: int) -> None:
+    """Wait for the agent. If it is stuck when it should end, kill it."""
+
+    def ask_to_end(*_: object) -> None:
+        tree.send([agent], signal.SIGTERM)
+        tree.send([agent], signal.SIGCONT)
+        signal.alarm(signal.alarm(0) or _PATIENCE_SECONDS)
+
+    def watch_connection() -> None:
+        poller = select.poll()
+        poller.register(0, select.POLLRDHUP)
+        poller.poll()
+        ask_to_end()
+
+    for number in linux.STOP_SIGNALS:
+        signal.signal(number, ask_to_end)
+    signal.signal(signal.SIGALRM, lambda *_: tree.send([agent], signal.SIGKILL))
+    _thread.start_new_thread(watch_connection, ())  # `threading` would cost a megabyte
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, linux.STOP_SIGNALS)
+    while os.wait()[0] != agent:
+        pass
 
 
 def _make_folder() -> str:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import ctypes
 import os
+import signal
 import time
+
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 
 _libc = ctypes.CDLL(None)
 _prctl = _libc.prctl  # looked up now, since it is called between fork and exec

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import select
 import signal
 import time
@@ -12,7 +13,6 @@ from collections import deque
 from benchtui.agent import host, linux, network, protocol, tree
 from benchtui.agent.child import CHUNK, Child
 from benchtui.agent.gpus import discover
-from benchtui.agent.guard import STOP_SIGNALS
 from benchtui.agent.protocol import Lines, Message
 from benchtui.agent.sampler import Sampler
 from benchtui.agent.shipped import Shipped
@@ -44,7 +44,7 @@ class Agent:
     def serve(self) -> None:
         signal.set_wakeup_fd(self._waker, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
-        for number in STOP_SIGNALS:
+        for number in linux.STOP_SIGNALS:
             signal.signal(number, lambda *_: self._leave("signal"))
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         os.set_blocking(_STDOUT, False)
@@ -167,7 +167,7 @@ class Agent:
         self._started += 1
         try:
             child = Child(self._shipped.apply(order), f"{self._folder}/{self._started}", self._send)
-        except OSError as error:
+        except (OSError, re.error) as error:  # this Python may be too old for a pattern
             self._send("ended", id=order["id"], unstarted=True, message=str(error))
             return
         self._children[child.id] = child

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+import signal
 import time
 from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from benchtui.agent import records
 from benchtui.agent.linux import clock
@@ -13,14 +15,30 @@ from benchtui.agent.protocol import Lines, Message, as_text, compact
 from benchtui.agent.records import Record
 
 Send = Callable[..., None]
+T = TypeVar("T")
 
 _COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _MOST_COMPLAINTS = 20
+_SEARCH_SECONDS = 0.5
 _LEAST_STALL_SECONDS = 60.0
+
+
+def _give_up(*_: object) -> None:
+    raise ValueError("a pattern takes too long on it")
+
+
+def _in_time(search: Callable[[str], T], text: str) -> T:
+    """Even a plain pattern can take hours on a long line, and the node would seem dead."""
+    signal.setitimer(signal.ITIMER_VIRTUAL, _SEARCH_SECONDS)
+    try:
+        return search(text)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
 
 class Reporting:
     def __init__(self, order: Message, send: Send) -> None:
+        signal.signal(signal.SIGVTALRM, _give_up)
         self._send = send
         self._pattern = re.compile(order["pattern"]) if order["pattern"] else None
         self._unmatched = {pattern: re.compile(pattern) for pattern in order["sanity"]}
@@ -88,15 +106,20 @@ class Reporting:
         found = []
         for line in filter(None, lines):
             text = _COLOUR.sub("", line.decode(errors="replace"))
-            for pattern in [p for p, compiled in self._unmatched.items() if compiled.search(text)]:
-                del self._unmatched[pattern]
-                self._send("matched", pattern=pattern)
-            if self._pattern and (match := self._pattern.search(text)):
-                try:
+            try:
+                seen, match = _in_time(self._matches, text)
+                for pattern in seen:
+                    del self._unmatched[pattern]
+                    self._send("matched", pattern=pattern)
+                if match:
                     found.append(records.from_match(match))
-                except ValueError as error:
-                    self._complain(text, error)
+            except ValueError as error:
+                self._complain(text, error)
         self._take(found)
+
+    def _matches(self, text: str) -> tuple[list[str], re.Match[str] | None]:
+        seen = [pattern for pattern, compiled in self._unmatched.items() if compiled.search(text)]
+        return seen, self._pattern.search(text) if self._pattern else None
 
     def _complain(self, line: str, error: ValueError) -> None:
         self._complaints += 1

@@ -6,14 +6,12 @@ import contextlib
 import itertools
 import json
 import os
-import subprocess
-import sys
-import threading
 import time
 from pathlib import Path
 from typing import Literal
 
 from benchtui.errors import InputError
+from benchtui.launch.spawn import hand_over
 from benchtui.plan.model import Plan
 from benchtui.rundir import history
 from benchtui.rundir.control import claim
@@ -23,16 +21,9 @@ from benchtui.rundir.writer import document
 # What ends the run unless it is detached: the caller's death, its terminal's hang-up, or nothing.
 Tie = Literal["parent", "terminal", "none"]
 
-# Not `-m`, which would let a user's own select.py or random.py hide the standard library's.
-_ENTRY = """import sys; sys.path[:] = filter(None, sys.path)
-from benchtui.launch.supervise import main; main()"""
-
 
 def start(plan: Plan, *, out: str | None, baseline: str | None, tie: Tie) -> RunDir:
-    from benchtui.export import bash
-
     earlier = _baseline(baseline)
-    script = bash.render(plan)
     wanted = Path(out).expanduser() if out else history.RUNS
     try:
         run = RunDir(_given_folder(wanted) if out else _new_folder(plan.suite))
@@ -41,9 +32,8 @@ def start(plan: Plan, *, out: str | None, baseline: str | None, tie: Tie) -> Run
             if earlier:
                 replace_file(run.baseline, earlier)
             replace_file(run.plan, document(plan))
-            replace_file(run.script, script)
-            run.script.chmod(run.script.stat().st_mode | 0o100)
             _spawn(run, lock, tie)
+            _write_script(plan, run, baseline=earlier is not None)
         finally:
             os.close(lock)
     except OSError as error:
@@ -61,6 +51,16 @@ def _baseline(name: str | None) -> str | None:
     from benchtui.reports.document import load
 
     return json.dumps(load(name), indent=1) + "\n"
+
+
+def _write_script(plan: Plan, run: RunDir, *, baseline: bool) -> None:
+    from benchtui.export import bash
+    from benchtui.export.batch import Batch
+
+    batch = Batch(baseline=str(run.baseline.resolve()) if baseline else None)
+    with contextlib.suppress(OSError):  # the run has begun, and reports a full disk itself
+        replace_file(run.script, bash.render(plan, batch))
+        run.script.chmod(run.script.stat().st_mode | 0o100)
 
 
 def _given_folder(path: Path) -> Path:
@@ -86,17 +86,8 @@ def _spawn(run: RunDir, lock: int, tie: Tie) -> None:
         lifeline = os.dup(0)
     elif tie != "none":
         lifeline, _held_until_we_die = os.pipe()
-    descriptors = [lock] if lifeline is None else [lock, lifeline]
     try:
-        supervisor = subprocess.Popen(
-            [sys.executable, "-c", _ENTRY, run.path.resolve(), *map(str, descriptors)],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            pass_fds=descriptors,
-            start_new_session=True,
-        )
+        hand_over(run.path.resolve(), [lock] if lifeline is None else [lock, lifeline])
     finally:
         if lifeline is not None:
             os.close(lifeline)
-    threading.Thread(target=supervisor.wait, daemon=True).start()  # leaves no zombie

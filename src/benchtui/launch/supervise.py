@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import os
 import resource
-import sys
+import socket
+from collections.abc import Callable
 from pathlib import Path
 
 from benchtui.run.supervisor import Supervisor
@@ -14,9 +16,13 @@ from benchtui.rundir.layout import RunDir, replace_file
 
 
 def main() -> None:
-    """The arguments are the run directory, its lock's descriptor and, if tied, the lifeline's."""
-    path, lock, *lifeline = sys.argv[1:]
-    supervise(RunDir(Path(path)), int(lock), int(lifeline[0]) if lifeline else None)
+    """Waits on stdin for what `spawn.hand_over` sends."""
+    launcher = socket.socket(fileno=0)
+    path, descriptors, _, _ = socket.recv_fds(launcher, 2**16, 2)
+    launcher.detach()
+    if descriptors:
+        lock, *lifeline = descriptors
+        supervise(RunDir(Path(os.fsdecode(path))), lock, lifeline[0] if lifeline else None)
 
 
 def supervise(run: RunDir, lock: int, lifeline: int | None) -> None:
@@ -25,6 +31,8 @@ def supervise(run: RunDir, lock: int, lifeline: int | None) -> None:
     _allow_descriptors(4 * len(plan.cluster.nodes) + 256)
 
     async def carry_out() -> None:
+        # The judge is imported while the agents start, which would otherwise be idle time.
+        asyncio.get_running_loop().call_later(0.01, _judge)
         await Supervisor(plan, run, presence, lifeline).run()
         # Still inside the loop, whose handlers keep a late signal from cutting this short.
         _write_summary(run)
@@ -33,12 +41,16 @@ def supervise(run: RunDir, lock: int, lifeline: int | None) -> None:
     asyncio.run(carry_out())
 
 
-def _write_summary(run: RunDir) -> None:
+def _judge() -> Callable[[RunDir], str]:
     from benchtui.reports.formats import render
     from benchtui.results.follow import judge
 
+    return lambda run: render(judge(run), "json")
+
+
+def _write_summary(run: RunDir) -> None:
     with contextlib.suppress(OSError):  # on a full disk, `benchtui report` can still judge it
-        replace_file(run.summary, render(judge(run), "json"))
+        replace_file(run.summary, _judge()(run))
 
 
 def _allow_descriptors(needed: int) -> None:

@@ -94,6 +94,7 @@ async def _follow(
         report(replace(status, state="failed", problems=(str(error),)))
         return
     probed = Probe(link.inventory)
+    sampled: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     def update(**changes: Any) -> None:
         nonlocal status
@@ -103,6 +104,8 @@ async def _follow(
         report(replace(status, problems=problems, warnings=warnings))
 
     def receive(message: Message) -> None:
+        if not sampled.done():
+            sampled.set_result(None)
         update(sample=json.loads(message["line"]))
 
     try:
@@ -111,6 +114,8 @@ async def _follow(
         probed = await probe(link, environment)
         if problem := unusable(node, probed.inventory, environment):
             probed = replace(probed, problems=(*probed.problems, problem))
+        # Only a sample tells who else is on the GPUs.
+        await asyncio.wait([sampled, link.ended], return_when=asyncio.FIRST_COMPLETED)
         if link.problem is None:
             update(state="ready")
             if keep_sampling:

@@ -10,6 +10,7 @@ import os
 import pstats
 import signal
 import sys
+from typing import Any
 
 _TOP_ENTRIES = 30
 
@@ -23,12 +24,13 @@ def _run_the_sites_own() -> None:
 
 
 def _profile(folder: str) -> None:
-    profile, pid = cProfile.Profile(), os.getpid()
+    profile, unsaved, set_handler = cProfile.Profile(), {os.getpid()}, signal.signal
 
     def save() -> None:
-        if os.getpid() != pid:  # a forked worker holds a copy of its parent's figures
+        pid = os.getpid()
+        if pid not in unsaved:  # saved already, or a forked worker with its parent's figures
             return
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        unsaved.clear()
         profile.disable()
         profile.dump_stats(f"{folder}/cprofile-{pid}.prof")
         with open(f"{folder}/profile.txt", "a", errors="replace") as file:
@@ -36,13 +38,22 @@ def _profile(folder: str) -> None:
             stats = pstats.Stats(profile, stream=file)
             stats.strip_dirs().sort_stats("cumulative").print_stats(_TOP_ENTRIES)
 
-    def save_and_die(number: int, _: object) -> None:
-        save()
-        signal.signal(number, signal.SIG_DFL)
-        os.kill(os.getpid(), number)
+    def set_saving_handler(number: int, handler: Any) -> Any:
+        """Whatever the program does on SIGTERM, the profile is saved first."""
+
+        def save_first(number: int, frame: object) -> None:
+            save()
+            if callable(handler):
+                handler(number, frame)
+            elif handler == signal.SIG_DFL:
+                set_handler(number, handler)
+                os.kill(os.getpid(), number)
+
+        return set_handler(number, save_first if number == signal.SIGTERM else handler)
 
     atexit.register(save)
-    signal.signal(signal.SIGTERM, save_and_die)
+    vars(signal)["signal"] = set_saving_handler
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     profile.enable()
 
 
