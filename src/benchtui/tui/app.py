@@ -73,6 +73,11 @@ class BenchApp(App[None]):
         self.theme = (theme.DARK if dark else theme.LIGHT).name
         memory.keep_theme("dark" if dark else "light")
 
+    def action_history(self) -> None:
+        from benchtui.tui.history.screen import HistoryScreen
+
+        self.push_screen(HistoryScreen(self.session))
+
     def action_help(self) -> None:
         from benchtui.tui.dialogs.help import Help
 
@@ -115,6 +120,8 @@ def _first_screen(options: Options, session: Session) -> Callable[[], Screen[Non
 def run_tui(options: Options, *, ascii_only: bool = False, attach: RunDir | None = None) -> int:
     """Show the TUI until the user leaves it. The result is the last run's exit code, or 0."""
     ascii_only = ascii_only or "utf" not in (sys.stdout.encoding or "").lower()
+    for name in ("COLUMNS", "LINES"):  # if exported, Textual would take them over the real size
+        os.environ.pop(name, None)
     app = BenchApp(options, ascii_only=ascii_only, attach=attach)
 
     def hang_up(number: int, frame: object) -> None:

@@ -38,9 +38,7 @@ class Ask(Dialog[str]):
 
     def body(self) -> ComposeResult:
         if self._warning:
-            notice = Notice()
-            notice.show(("warn", self._warning))
-            yield notice
+            yield Notice(("warn", self._warning))
         yield self._answers
 
     def on_key(self, event: events.Key) -> None:

@@ -269,11 +269,9 @@ class PickScreen(Screen[None]):
             Export(lambda: (draft.plan(), draft.options().command_line()), draft.baseline)
         )
 
-    def action_history(self) -> None:
-        from benchtui.tui.history.screen import HistoryScreen
-
+    async def action_history(self) -> None:
         self._stop_probe()  # a run may be started or watched from there
-        self.app.push_screen(HistoryScreen(self._session))
+        await self.app.run_action("history")
 
     def action_edit(self) -> None:
         from benchtui.tui.pick.edit import Edit

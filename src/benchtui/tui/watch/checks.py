@@ -49,7 +49,7 @@ def overview(
         symbol, role = state(check.status)
         line = [(f"{symbol} ", role), (f"{check.name:<12}", "" if role == "good" else "muted")]
         lines.append([*line, (check.message, "muted")])
-    return lines
+    return lines + [line for note in summary.notes[:5] for line in paragraphs(note, width, "muted")]
 
 
 def every_check(checks: Sequence[Check], width: int) -> list[Line]:

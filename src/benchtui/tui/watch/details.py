@@ -16,7 +16,7 @@ from textual.widgets import Input
 from benchtui.results.summary import BenchmarkResult, ProcessResult, Summary
 from benchtui.results.wording import rate
 from benchtui.rundir.layout import RunDir
-from benchtui.tui.draw.line import Line, apart, state, widest
+from benchtui.tui.draw.line import Line, apart, length, state, widest
 from benchtui.tui.watch import logfile, logs, pages
 from benchtui.tui.watch.charts import grid, telemetry_charts
 from benchtui.tui.watch.checks import every_check
@@ -59,11 +59,10 @@ class _Processes(Rows):
         if index == 0:
             return [("all", "bold")]
         process = self.result.processes[index - 1]
-        failed = any(c.status == "fail" and c.where == process.where for c in self.result.problems)
-        symbol, role = state("fail" if failed else process.status)
+        symbol, role = state(pages.status_of(self.result, process))
         line = [(f"{symbol} ", role), (process.label, "")]
         figure = [("" if process.rate is None else rate(process.rate), "muted")]
-        return apart(line, figure, width) if self.screen.has_class("-wide") else line
+        return apart(line, figure, width) if width > length(line) + 6 else line
 
 
 class DetailsScreen(Screen[None]):
@@ -158,7 +157,7 @@ class DetailsScreen(Screen[None]):
         labels = [p.label for p in result.processes] if result else []
         self._processes.display = len(labels) > 1
         self._processes.styles.width = max(
-            15, widest(labels, 30) + (14 if self.size.width >= 110 else 6)
+            15, widest(labels, 30) + (14 if self.app.size.width >= 110 else 6)
         )
         self._processes.redraw()
         whose = process.label if process else self._place[0] if self._place else "all processes"

@@ -86,13 +86,15 @@ class Meters(Rows):
         self._names = 0
         self._has_gpus = self._compact = False
 
-    def show(self, nodes: Sequence[NodeState], limits: Validation | None, compact: bool) -> None:
+    def show(
+        self, nodes: Sequence[NodeState], limits: Validation | None, compact: bool, note: str
+    ) -> None:
         self._places, self._limits, self._compact = places(nodes, compact=compact), limits, compact
         self._has_gpus = any(node.gpus for node in nodes)
         self._names = max(8, widest((node.name for node in nodes), 16) + 5 * compact)
         census = words.gpu_census(gpu.gpu for node in nodes for gpu in node.gpus)
         host = f"{place[0].name} {_host(place[0])}" if compact and (place := self.place) else ""
-        self.label("GPUs" if self._has_gpus else "Hosts", census, host)
+        self.label("GPUs" if self._has_gpus else "Hosts", census, note or host)
         self.redraw()
 
     @property

@@ -56,14 +56,14 @@ class HeatMap(Pane):
         self._top_power = 1.0
         self.measure = MEASURES[0]
 
-    def show(self, nodes: Sequence[NodeState]) -> None:
+    def show(self, nodes: Sequence[NodeState], note: str) -> None:
         self._hosts = nodes
         self._names = widest((node.name for node in nodes), 16)
         self._most_gpus = max(1, *(len(node.gpus) for node in nodes))
         gpus = [gpu for node in nodes for gpu in node.gpus]
         limits = (gpu.gpu.power_limit_default or gpu.power or 1.0 for gpu in gpus)
         self._top_power = max(limits, default=1.0)
-        self.label("GPUs", words.gpu_census(gpu.gpu for gpu in gpus))
+        self.label("GPUs", words.gpu_census(gpu.gpu for gpu in gpus), note)
         self.redraw()
 
     def next_measure(self) -> None:

@@ -47,11 +47,11 @@ def labelled(lines: Labelled, search: str, fold: bool, width: int) -> list[Line]
     return rows
 
 
-def latest(lines: Labelled, alone: bool, room: int, width: int) -> list[Line]:
+def latest(lines: Labelled, alone: bool, width: int) -> list[Line]:
     """For a small pane. A benchmark's only process needs no label, and its lines can wrap."""
     if not alone:
         return labelled(lines, "", False, width)
-    return [row for _, text in lines for row in wrap(marked(text, ""), width, 2)][-room:]
+    return [row for _, text in lines for row in wrap(marked(text, ""), width, 2)]
 
 
 class LogView(Pane):

@@ -22,6 +22,12 @@ _MOST_TEXT = 200_000
 _MOST_PROBLEMS = 3
 
 
+def status_of(result: BenchmarkResult, process: ProcessResult) -> str:
+    """A process that ended well has still failed if a check of the benchmark names its place."""
+    failed = (check.where for check in result.problems if check.status == "fail")
+    return "fail" if process.spec.rank is None and process.where in failed else process.status
+
+
 def rates(
     result: BenchmarkResult, process: ProcessResult | None, width: int, room: int
 ) -> list[Line]:
@@ -40,8 +46,9 @@ def rates(
         lines.append([*meter, (f" {process.wait_share:.1%} of the time waiting for data", "muted")])
     if (failure := result.failure) and (process is None or process.id == failure.process):
         lines += paragraphs(failure.hint or "", width, lead=("→ ", "accent"))
-        for text in failure.log:
-            lines += paragraphs(text, width, "muted", ("  │ ", "faint"))
+        # The log's end explains a death, but would only push a slow GPU's plots out of view.
+        for text in failure.log if result.rate is None else ():
+            lines += paragraphs(text[:500], width, "muted", ("  │ ", "faint"))
     lines.append([])
     if series := (process or result).series:
         rows = [
@@ -72,8 +79,9 @@ def rates(
 
 def _figures(result: BenchmarkResult, process: ProcessResult | None) -> list[Span]:
     subject = process or result
-    symbol, role = state(subject.status)
-    parts = [(f"{symbol} {subject.status}", role)]
+    status = status_of(result, process) if process else result.status
+    symbol, role = state(status)
+    parts = [(f"{symbol} {status}", role)]
     if subject.rate is not None:
         parts.append((f"{rate(subject.rate)} {subject.unit or ''}".strip(), "bold"))
     if subject.spread is not None:

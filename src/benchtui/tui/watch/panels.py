@@ -72,12 +72,13 @@ class Panels(Vertical):
         self.nodes = summary.nodes
         if result is not None and result.processes and result.status != "running":
             self.nodes = as_in(summary.nodes, result)
+        note = "" if summary.verdict == "running" else "meters as the run ended"
         marked = summary.current or result
-        self._show_devices(marked.spec.validation if marked else None, narrow)
+        self._show_devices(marked.spec.validation if marked else None, narrow, note)
         if result is not None and self.trend.display:
             self._show_trend(result)
 
-    def _show_devices(self, limits: Validation | None, narrow: bool) -> None:
+    def _show_devices(self, limits: Validation | None, narrow: bool, note: str) -> None:
         """In the fullest form that fits, with the plot in what room is left."""
         nodes, (width, height) = self.nodes, self.size
         full = len(places(nodes)) + 1 + _BORDER
@@ -93,11 +94,11 @@ class Panels(Vertical):
         has_gpus = any(node.gpus for node in nodes)
         self._use_map(has_gpus and (compact > room if self.wants_map is None else self.wants_map))
         if self.heat_map.display:
-            self.heat_map.show(nodes)
+            self.heat_map.show(nodes, note)
             left = width if narrow else max(width * 3 // 5, width - 90)
             devices = self.heat_map.wanted_height(left - 4, room - _BORDER) + _BORDER
         else:
-            self.meters.show(nodes, limits, compact=has_gpus and full > room)
+            self.meters.show(nodes, limits, has_gpus and full > room, note)
             devices = full
         self.trend.display = room - devices >= _LEAST_PLOT
         _set_height(self.results, results)

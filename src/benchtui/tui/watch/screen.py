@@ -44,7 +44,7 @@ class RunScreen(Screen[None]):
         key("d", "detach", "detach", "Quit, and let the run go on"),
         key("x", "export", "export", "Export this run as a script", minor=True),
         key("p", "report", "report", "Write this run's report to a file", minor=True),
-        key("h", "history", "history", "Show past and running runs", minor=True),
+        key("h", "app.history", "history", "Show past and running runs", minor=True),
         key("escape", "back", "back", "Go back"),
     ]
 
@@ -139,7 +139,7 @@ class RunScreen(Screen[None]):
             pane.label(
                 "Output", result.name + (f" on {result.processes[0].label}" if alone else "")
             )
-            pane.show(partial(logs.latest, lines, alone, room))
+            pane.show(lambda width: logs.latest(lines, alone, width)[-pane.room :])
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         summary = self.summary
@@ -242,11 +242,6 @@ class RunScreen(Screen[None]):
         from benchtui.tui.dialogs.report import write_report
 
         write_report(self.app, self.run)
-
-    def action_history(self) -> None:
-        from benchtui.tui.history.screen import HistoryScreen
-
-        self.app.push_screen(HistoryScreen(self._session))
 
     def action_back(self) -> None:
         self.app.pop_screen()

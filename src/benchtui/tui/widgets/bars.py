@@ -37,16 +37,17 @@ class Notice(Canvas):
     """An error, warning or verdict in place. It takes no room while there is none."""
 
     MOST_LINES = 6
-    _messages: Sequence[tuple[str, str]] = ()
+
+    def __init__(self, *messages: tuple[str, str]) -> None:
+        """Each message is a status and its text."""
+        super().__init__()
+        self._messages, self.display = messages, bool(messages)
 
     def show(self, *messages: tuple[str, str]) -> None:
-        """Each message is a status and its text."""
         if messages != self._messages:
-            self._messages = messages
+            self._messages, self.display = messages, bool(messages)
             self.redraw()
             self.refresh(layout=True)
-        if self.display != bool(messages):
-            self.display = bool(messages)
 
     def draw(self, width: int, height: int) -> list[Line]:
         lines: list[Line] = []
