@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -136,6 +137,7 @@ def run_tui(options: Options, *, ascii_only: bool = False, attach: RunDir | None
 
     signal.signal(signal.SIGHUP, hang_up)
     sys.setswitchinterval(0.001)  # a key must not queue behind a thread that reads or plans
+    gc.freeze()  # nor behind a collection that walks a suite of 10,000 entries
     asyncio.run(show())
     words, code = app.session.close(crashed=bool(app.return_code))
     with contextlib.suppress(OSError):

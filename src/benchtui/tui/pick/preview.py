@@ -13,11 +13,13 @@ from benchtui.launch.timing import time_warning
 from benchtui.plan.estimate import estimate
 from benchtui.plan.model import Plan
 from benchtui.plan.place import place
+from benchtui.plan.planner import skip_reason
 from benchtui.text import count
 from benchtui.tui.draw.words import rough
 from benchtui.tui.pick.draft import Draft
 
-_MOST_BLOCKS = 60
+_MOST_BLOCKS = 40
+_MOST_PLANNED = 200  # the others are only counted and timed
 _MOST_PLACED = 20_000  # devices times benchmarks; beyond it the processes are not counted
 
 
@@ -34,33 +36,36 @@ class Preview:
 def preview(
     draft: Draft, inventories: Mapping[str, Inventory], earlier: Mapping[str, float]
 ) -> Preview:
+    ticked = [entry for entry in draft.suite.entries if entry.name in draft.ticked]
+    head, rest = ticked[:_MOST_PLANNED], [entry.benchmark for entry in ticked[_MOST_PLANNED:]]
     try:
-        plan = draft.plan()
+        plan = replace(draft, suite=replace(draft.suite, entries=tuple(head))).plan()
     except InputError as error:
         return Preview(problem=str(error))
-    processes, skips = _placed(plan, draft, inventories)
+    processes, skips = (None, {}) if rest else _placed(plan, draft, inventories)
     runnable = [benchmark for benchmark in plan.runnable if benchmark.name not in skips]
+    shown = runnable[:_MOST_BLOCKS]
+    nodes = len(plan.cluster.nodes)
+    runnable += [b for b in rest if skip_reason(b, nodes) is None] * draft.given.repeat
     totals = [count(len(runnable), "benchmark")]
-    if skipped := len(plan.benchmarks) - len(runnable):
+    if skipped := len(ticked) - len({b.repeat_of or b.name for b in runnable}):
         totals.append(f"{skipped:,} skipped")
     if processes is not None:
         totals.append(count(processes, "process"))
     times = [estimate(benchmark, earlier) for benchmark in runnable]
     if known := [seconds for seconds in times if seconds is not None]:
         totals.append(f"{'about' if len(known) == len(times) else 'over'} {rough(sum(known))}")
-    blocks = [block(benchmark, plan).strip("\n") for benchmark in runnable[:_MOST_BLOCKS]]
+    blocks = [block(benchmark, plan).strip("\n") for benchmark in shown]
     starts = accumulate((len(text.splitlines()) + 1 for text in blocks), initial=0)
-    if len(runnable) > _MOST_BLOCKS:
-        blocks.append(f"# … and {len(runnable) - _MOST_BLOCKS:,} more; x shows the whole script")
+    if len(runnable) > len(shown):
+        blocks.append(f"# … and {len(runnable) - len(shown):,} more; x shows the whole script")
     return Preview(
         script="\n\n".join(blocks),
         totals=" · ".join(totals),
         problem="" if runnable else "All that is ticked is skipped here. The list says why.",
         warning=time_warning(replace(plan, benchmarks=tuple(runnable)), earlier),
         skips=skips,
-        starts=dict(
-            zip((benchmark.name for benchmark in runnable[:_MOST_BLOCKS]), starts, strict=False)
-        ),
+        starts=dict(zip((benchmark.name for benchmark in shown), starts, strict=False)),
     )
 
 

@@ -201,7 +201,7 @@ class PickScreen(Screen[None]):
         self._show_about()
 
     async def _show_preview(self) -> None:
-        await asyncio.sleep(_SETTLE)
+        await asyncio.sleep(_SETTLE * (1 if len(self.draft.ticked) < 1000 else 4))
         draft, statuses = self.draft, list(self._hosts.statuses.values())
         found: dict[str, Inventory] = {s.name: s.inventory for s in statuses if s.inventory}
 

@@ -11,7 +11,7 @@ from benchtui.text import duration
 from benchtui.tui.draw.line import Line, apart, beside
 from benchtui.tui.draw.plot import Curve, plot
 
-_MOST_CURVES = 16
+_MOST_CURVES = 8
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from benchtui.results.summary import SEVERITY, BenchmarkResult, Check, Summary
@@ -21,9 +22,13 @@ def check_lines(check: Check, width: int, context: str = "") -> list[Line]:
 
 
 def overview(
-    summary: Summary, result: BenchmarkResult | None, brief: bool, width: int
+    summary: Summary,
+    result: BenchmarkResult | None,
+    shown: Sequence[Check],
+    brief: bool,
+    width: int,
 ) -> list[Line]:
-    """What is wrong anywhere in the run, then what is right with the chosen benchmark."""
+    """What is wrong anywhere in the run, then the chosen benchmark's `digest`."""
     lines: list[Line] = []
     for check, names in ((f.check, f.benchmarks) for f in summary.findings[:_MOST_FINDINGS]):
         context = ", ".join(names) if len(names) < 3 else f"{len(names)} benchmarks"
@@ -34,14 +39,6 @@ def overview(
         return lines
     if result.failure and result.failure.hint:
         lines += paragraphs(result.failure.hint, width, lead=("→ ", "accent"))
-    by_name: dict[str, list[Check]] = {}
-    for check in result.checks:
-        by_name.setdefault(check.name, []).append(check)
-    for problem in result.problems:
-        by_name.pop(problem.name, None)
-    shown = [
-        max(checks, key=lambda c: (_severity(c), _closeness(c))) for checks in by_name.values()
-    ]
     if brief:
         passed = [check.name for check in shown if check.status == "pass"]
         return lines + paragraphs(" ".join(passed), width, "muted", ("✓ ", "good"))
@@ -57,9 +54,17 @@ def every_check(checks: Sequence[Check], width: int) -> list[Line]:
     return [line for check in ordered for line in check_lines(check, width)]
 
 
-def _closeness(check: Check) -> float:
-    """Of the places that pass a check, the one nearest to its limit speaks for all."""
-    return 0.0 if check.value is None or check.limit is None else -abs(check.value - check.limit)
+def digest(result: BenchmarkResult) -> list[Check]:
+    """For each check that has no problem anywhere, the place that is nearest to its limit."""
+    nearest: dict[str, tuple[float, Check]] = {}
+    for check in result.checks:
+        name, status, _, _, value, limit = check
+        gap = 1e300 if value is None or limit is None else abs(value - limit)
+        gap = gap if status == "pass" else math.inf
+        if name not in nearest or gap < nearest[name][0]:
+            nearest[name] = (gap, check)
+    troubled = {check.name for check in result.problems}
+    return [check for name, (_, check) in nearest.items() if name not in troubled]
 
 
 def _severity(check: Check) -> int:

@@ -13,7 +13,7 @@ from benchtui.tui.widgets.work import off_screen
 
 # A measurement is on screen within a second. Inside that bound, a run that is costly to read is
 # read less often, so that watching takes a small share of one core whatever its size.
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.4, 0.8
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.4, 0.85
 _PAUSE_PER_WORK = 60
 _CLOCK_TICK = 1.0
 

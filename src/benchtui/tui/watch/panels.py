@@ -8,11 +8,11 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
-from benchtui.results.summary import BenchmarkResult, NodeState, Summary
+from benchtui.results.summary import BenchmarkResult, Check, NodeState, Summary
 from benchtui.suite.model import Validation
 from benchtui.tui.draw.line import Line, apart
 from benchtui.tui.watch.charts import rate_chart
-from benchtui.tui.watch.checks import overview
+from benchtui.tui.watch.checks import digest, overview
 from benchtui.tui.watch.devices import Meters, as_in, places
 from benchtui.tui.watch.heatmap import HeatMap
 from benchtui.tui.watch.results import ResultList
@@ -41,6 +41,8 @@ class Panels(Vertical):
         self._summary: Summary | None = None
         self.nodes: Sequence[NodeState] = ()
         self._plotted: object = None
+        self._digested: Sequence[Check] = ()
+        self._digest: Sequence[Check] = ()
 
     def compose(self) -> ComposeResult:
         yield self.results
@@ -68,7 +70,9 @@ class Panels(Vertical):
             return
         narrow = self.screen.has_class("-narrow")
         self.checks.label("Checks", result.name if result else "")
-        self.checks.show(partial(overview, summary, result, narrow))
+        if result is not None and result.checks is not self._digested:
+            self._digested, self._digest = result.checks, digest(result)
+        self.checks.show(partial(overview, summary, result, self._digest, narrow))
         self.nodes = summary.nodes
         if result is not None and result.processes and result.status != "running":
             self.nodes = as_in(summary.nodes, result)

@@ -69,7 +69,7 @@ class ResultList(Rows):
         full = spare >= 2 * _FIGURE + 8
         spare -= 2 * _FIGURE * full
         meter = min(24, spare // 2) if spare > 24 else 0
-        return name, meter, full, max(0, min(60, spare - meter - 2))
+        return name, meter, full, max(0, spare - meter - 2)
 
     def heading(self, width: int) -> list[Line]:
         name, meter, full, spark = self._columns(width)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from rich.segment import Segment
 from textual.content import Content
 from textual.geometry import Region, Size
@@ -11,10 +13,15 @@ from textual.widget import Widget
 from benchtui.tui import theme
 from benchtui.tui.draw.line import Line, clean, cut
 
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
 
 class Canvas(Widget):
     ALLOW_SELECT = False
     GROUND = ""  # roles under every span
+    _relabelling = False
+    _look = (True, False)  # whether the theme is dark, and NO_COLOR
 
     def __init__(self, *, id: str | None = None) -> None:
         super().__init__(id=id)
@@ -44,19 +51,27 @@ class Canvas(Widget):
         if (title, detail, foot) != self._labels:
             self._labels = (title, detail, foot)
             quiet = (f"  {clean(detail)}" if detail else "", "not bold $text-muted")
+            self._relabelling = True
             self.border_title = Content.assemble(clean(title), quiet)
             self.border_subtitle = Content(clean(foot)) if foot else None
+            self._relabelling = False
+
+    def refresh(self, *regions: Region, **how: bool) -> Self:
+        if self._relabelling:  # Textual would repaint every line for a word on the border
+            width, height = self.size
+            regions = (Region(-1, -1, width + 2, 1), Region(-1, height, width + 2, 1))
+        return super().refresh(*regions, **how)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if (size := self.size) != self._frame_size:
+            self._frame_size, self._frame = size, self.draw(*size)
+        self._look = (self.app.current_theme.dark, self.app.no_color)
+        return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        size = self.size
-        if size != self._frame_size:
-            self._frame_size, self._frame = size, self.draw(*size)
-        dark, no_color = self.app.current_theme.dark, self.app.no_color
-        spans = cut(self._frame[y] if y < len(self._frame) else [], size.width)
-        return Strip(
-            [
-                Segment(text, theme.style(f"{self.GROUND} {role}", dark, no_color))
-                for text, role in spans
-            ],
-            size.width,
-        )
+        width, look = self._frame_size.width, self._look
+        spans = cut(self._frame[y] if y < len(self._frame) else [], width)
+        styled = [
+            Segment(text, theme.style(f"{self.GROUND} {role}", *look)) for text, role in spans
+        ]
+        return Strip(styled, width)

@@ -50,8 +50,8 @@ class Pane(Canvas, can_focus=True):
 
     def draw(self, width: int, height: int) -> list[Line]:
         width = self.inner_width
-        total, room = self.count(width), self.room
         lines = [[(" ", ""), *line] for line in self.heading(width)]
+        total, room = self.count(width), max(1, height - len(lines))
         if not total:
             return lines + [[(" ", ""), *line] for line in paragraphs(self.empty, width, "muted")]
         self.top = max(0, min(self.first_in_view(room), total - room))

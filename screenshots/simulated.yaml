@@ -1,0 +1,8 @@
+# The suite in the pictures of simulated GPUs. Its program only sleeps.
+_simulated:
+  command: [python, simulated.py]
+  weight: 1
+
+sim-warm: {inherits: _simulated, argv: [2400, 4]}
+sim-train: {inherits: _simulated, argv: [720, 30]}
+sim-infer: {inherits: _simulated, argv: [3100, 12]}
