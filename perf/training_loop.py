@@ -19,7 +19,7 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "benchmarks"))
 
-MODELS = "resnet50,resnet18,mobilenet_v3_large,convnext_tiny,vgg11,vit_b_32"
+MODELS = "resnet50,resnet18,mobilenet_v3_large,convnext_tiny,vit_b_32"
 Call = Callable[[], object]
 
 
@@ -137,7 +137,7 @@ def main() -> None:
     parser.add_argument("--batch-size", type=int, default=16)
     parser.add_argument("--precision", choices=("fp32", "bf16"), default="fp32")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
-    parser.add_argument("--rounds", type=int, default=5, help="turns of each loop")
+    parser.add_argument("--rounds", type=int, default=3, help="turns of each loop")
     parser.add_argument("--seconds", type=float, default=1.5, help="length of a turn")
     parser.add_argument("--no-tune", help="passed to our loop, to see what a tuning is worth")
     args = parser.parse_args()

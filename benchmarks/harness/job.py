@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import time
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -87,11 +88,15 @@ def open_job(
 
 def close_job(job: Job) -> None:
     """Leave together: a rank that goes early takes connections that the others still read."""
-    if job.strategy != "none":
-        # Servers skip this, as they may have had nothing to do since the start.
-        if not job.is_server:
-            job.total(0)
-        dist.destroy_process_group()
+    if job.strategy == "none":
+        return
+    # Servers do not wait, as they may have had nothing to do since the start.
+    if not job.is_server:
+        job.total(0)
+    # Gloo's threads need the GIL to free their last tensors, and torch 2.4 deadlocks by holding
+    # it while it joins them.
+    time.sleep(0.1)
+    dist.destroy_process_group()
 
 
 def _count_workers(strategy: str, ranks: Ranks, servers: int) -> int:
