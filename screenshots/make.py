@@ -24,6 +24,7 @@ sys.path.insert(0, str(HERE.parent))
 
 from benchtui.cluster import hostlist  # noqa: E402
 from benchtui.launch.options import Options  # noqa: E402
+from benchtui.rundir.history import state_folder  # noqa: E402
 from benchtui.tui.app import BenchApp  # noqa: E402
 from tests.testbed import nvml  # noqa: E402
 from tests.testbed.cluster import SCRIPT, Cluster  # noqa: E402
@@ -91,6 +92,7 @@ def give_gpus(cluster, nodes, gpus, sick=True):
 
 @contextlib.asynccontextmanager
 async def opened(size=SIZE, **options):
+    (state_folder() / "tui.json").unlink(missing_ok=True)  # no scene inherits another's ticks
     app = BenchApp(Options(**options))
     async with app.run_test(size=size) as pilot:
         yield app, pilot

@@ -19,7 +19,7 @@ for epoch in range(1, epochs + 1):
     began = time.monotonic()
     time.sleep(chance.uniform(0.02, 0.05))
     wait = time.monotonic() - began
-    heat = min(0.5, max(0, 0.1 * (epoch - 4))) if gpu == os.environ.get("SLOW_GPU") else 0
+    heat = min(0.45, max(0, 0.15 * (epoch - 2))) if gpu == os.environ.get("SLOW_GPU") else 0
     time.sleep((1.5 if epoch == 1 else 0.8) * (1 + heat) * chance.uniform(0.985, 1.015))
     seconds = time.monotonic() - began
     items, loss = round(speed * 0.835), 0.6 + 6.3 * 0.87**epoch + chance.uniform(0, 0.1)

@@ -11,7 +11,7 @@ from benchtui.tui.draw.meters import bar
 from benchtui.tui.draw.plot import Curve, plot
 from benchtui.tui.watch import logfile
 from tests.driving import write_suite
-from tests.tui.piloting import fill, finished, measuring, screen_text, shows
+from tests.tui.piloting import fill, finished, measuring, screen_text, shows, until
 
 NAME = "[/x][bold]名$(a)"
 SHOUT = r"""
@@ -121,3 +121,20 @@ def test_a_match_deep_in_a_long_line_is_brought_into_view():
     data = b"x" * 5_000_000 + b"NEEDLE" + b"x" * 5_000_000
     text = logfile.line_text(data, 0, logfile.find(data, "needle", 0, backwards=False))
     assert "NEEDLE" in text and len(text) < 2 * logfile.LONGEST_LINE
+
+
+async def test_the_light_theme_repaints_everything_and_is_remembered(tui, stored_run):
+    def grounds(app):
+        strips = app.screen._compositor.render_strips()
+        return {
+            sum(s.style.bgcolor.triplet) > 384 for strip in strips[1:] for s in strip if s.style
+        }
+
+    async with tui(attach=stored_run) as (app, pilot):
+        await finished(app)
+        assert grounds(app) == {False}
+        await pilot.press("t")
+        await until(lambda: grounds(app) == {True})
+    async with tui(attach=stored_run) as (app, pilot):
+        await finished(app)
+        assert grounds(app) == {True}

@@ -104,3 +104,25 @@ def test_a_detached_run_outlives_its_terminal(tmux, here):
     tmux.shows("running 1 of 1")
     (here / "go").touch()
     tmux.shows("PASSED")
+
+
+def test_keys_that_arrive_in_one_burst_act_in_order(tmux, here):
+    write_suite(here, other=measuring(tags=["quick"]), resnet=measuring(), third=measuring())
+    tmux.open(BENCHTUI)
+    tmux.shows("● other")
+    tmux.press("-l", "n/resnet\rar")
+    tmux.shows("PASSED")
+    assert [result["name"] for result in summary(find_run(None).path)["benchmarks"]] == ["resnet"]
+
+
+def test_inside_salloc_the_job_is_found_and_its_ranks_run(tmux, here, cluster):
+    write_suite(here, job=measuring(then=until_file("go"), plan={"method": "distributed"}))
+    tmux.open(f"salloc -N2 --gres=gpu:2 --time=90 {BENCHTUI}")
+    tmux.shows("· job ", "2 nodes", "1h 2", "m left", "node2")
+    tmux.press("r")
+    tmux.shows("4 of 4 ranks started · 0 finished")
+    (here / "go").touch()
+    tmux.shows("PASSED")
+    tmux.press("q")
+    tmux.shows("exit code 0")
+    cluster.assert_clean()

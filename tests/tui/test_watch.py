@@ -61,9 +61,8 @@ async def test_an_idle_gpu_fails_by_name_during_the_run_with_eight_meters_at_80x
 
 async def test_many_gpus_become_a_heat_map_and_one_key_finds_the_worst(tui, here, nvml):
     nvml.use("throttled", "gpus = 16", "follow = off")
-    slow = (
-        'n=$((CUDA_VISIBLE_DEVICES == 1 ? 60 : 100)); for i in 1 2 3 4 5; do echo "rate $n"; done'
-    )
+    speed = "$((CUDA_VISIBLE_DEVICES == 1 ? 60 : 100))"
+    slow = f"for i in 1 2 3 4 5 6; do echo rate {speed}; sleep 0.6; done"
     write_suite(here, train={"command": slow, "metrics": {"pattern": r"rate (?P<rate>\d+)"}})
     async with tui(size=(80, 24)) as (app, pilot):
         await pilot.press("r")

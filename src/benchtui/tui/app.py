@@ -10,8 +10,9 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
+from textual import events
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.filter import LineFilter
@@ -24,6 +25,7 @@ from benchtui.tui import memory, theme
 from benchtui.tui.ascii import AsciiOnly, to_ascii
 from benchtui.tui.session import Session
 from benchtui.tui.widgets.bars import key_name
+from benchtui.tui.widgets.form import Field
 from benchtui.tui.widgets.keys import key
 
 
@@ -54,6 +56,25 @@ class BenchApp(App[None]):
 
     def on_mount(self) -> None:
         self.push_screen(self._first())
+
+    async def on_event(self, event: events.Event) -> None:
+        typed = isinstance(event, events.Key) and not event.is_forwarded and self.app_focus
+        if not (typed and await self._act(cast(events.Key, event))):
+            await super().on_event(event)
+
+    async def _act(self, event: events.Key) -> bool:
+        """Finish one key before the next is routed.
+
+        Textual queues keys at the widget that has the focus when they arrive. A slow link delivers
+        them in bursts, and the r of "/resnet" would then start a run.
+        """
+        if isinstance(field := self.focused, Field) and event.is_printable and event.character:
+            field.replace(event.character, *field.selection)
+            return True
+        found = self.screen.active_bindings.get(event.key)
+        if found is None or not found.enabled:
+            return False
+        return await self.run_action(found.binding.action, found.node)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._ascii]

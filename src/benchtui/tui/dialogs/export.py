@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -36,7 +36,7 @@ _TABS = {
 }
 
 
-def command_line(plan: Plan) -> tuple[str, ...]:
+def command_line(plan: Plan, baseline: str | None) -> tuple[str, ...]:
     """The `benchtui run …` of a plan that was read from a run directory."""
     names = [benchmark.repeat_of or benchmark.name for benchmark in plan.benchmarks]
     repeat = max(
@@ -44,7 +44,12 @@ def command_line(plan: Plan) -> tuple[str, ...]:
     )
     select = tuple(f"name:{name}" for name in dict.fromkeys(names)) if plan.suite_path else ()
     return (
-        *Options(select=select, repeat=repeat, profile=plan.profile).command_line(),
+        *Options(
+            select=select,
+            repeat=repeat,
+            profile=plan.profile,
+            baseline=baseline and os.path.abspath(baseline),
+        ).command_line(),
         *plan.options,
     )
 
@@ -58,12 +63,16 @@ class Export(Dialog[None]):
         Binding("c", "copy", "copy"),
     ]
 
-    def __init__(self, source: Source, baseline: str | None) -> None:
+    def __init__(self, source: Source, baseline: str | None, gpus: Iterable[int]) -> None:
+        """`gpus` has the number in use on each node, where the nodes have answered."""
         super().__init__("Export")
         self._source, self._baseline = source, baseline and os.path.abspath(baseline)
         self._tabs, self._listing, self._notice = Tabs(*_TABS), Listing(), Notice()
         self._image = Field(hint="a container image that holds benchtui and torch")
-        self._node_count, self._gpus = Field(hint="as now"), Field(hint="as in this job, else 1")
+        self._node_count, self._gpus = (
+            Field(hint="as now"),
+            Field(str(min(gpus, default=0) or ""), "as in this job, else 1"),
+        )
         self._sbatch = Field(hint="such as --partition=gpu --time=30")
         self._rows = {
             Labelled("image", self._image): ("Kubernetes",),

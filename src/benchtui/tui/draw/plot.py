@@ -59,7 +59,8 @@ def plot(
     cells: dict[tuple[int, int], tuple[int, str]] = {}
     for curve, finite in zip(curves, drawn, strict=True):
         for x, y in _joined([dot(point) for point in finite]):
-            bits, _ = cells.get((x // 2, y // 4), (0, ""))
+            bits, role = cells.get((x // 2, y // 4), (0, ""))
+            bits *= role == curve.role  # a cell has one colour, which must not claim others' dots
             cells[x // 2, y // 4] = (bits | _DOTS[x % 2][y % 4], curve.role)
 
     rule = None if limit is None else dot((left, limit))[1] // 4

@@ -1,18 +1,32 @@
-"""What is known of the benchmark or node under the cursor."""
+"""What is known of the whole draft, and of the benchmark or node under the cursor."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from benchtui.cluster.model import Node
+from benchtui.cluster.model import Gpu, Node
 from benchtui.text import count, duration
 from benchtui.tui.draw import words
-from benchtui.tui.draw.line import Line, paragraphs, state
+from benchtui.tui.draw.line import Line, Span, paragraphs, state
+from benchtui.tui.pick.draft import Draft
 from benchtui.tui.pick.outline import Branch, Row
 
 if TYPE_CHECKING:
     from benchtui.run.preflight import NodeStatus
+
+
+def about_draft(draft: Draft, gpus: Iterable[Gpu], baseline: str | None) -> list[Span]:
+    job, edits = draft.cluster.allocation, len(draft.given.sets)
+    return [
+        (draft.suite.name, "bold"),
+        (f"job {job.job_id}" if job else "", ""),
+        (count(len(draft.nodes), "node"), ""),
+        (words.gpu_census(gpus), ""),
+        (count(edits, "edit") if edits else "", "warn"),
+        (f"baseline {os.path.basename(baseline)}" if baseline else "", "violet"),
+    ]
 
 
 def about_row(row: Row | None, skip: str | None, width: int) -> list[Line]:

@@ -16,7 +16,7 @@ from benchtui.tui.draw import words
 from benchtui.tui.draw.line import Line, fit, fit_name, widest
 from benchtui.tui.pick.draft import Draft
 from benchtui.tui.pick.outline import Branch, Outline, Row
-from benchtui.tui.pick.ticks import TickList, tick_mark
+from benchtui.tui.pick.ticks import Change, TickList, tick_mark
 from benchtui.tui.widgets.keys import key
 
 
@@ -33,8 +33,8 @@ class EntryList(TickList):
         Binding("right", "fold(True)", show=False),
     ]
 
-    def __init__(self, draft: Draft) -> None:
-        super().__init__(draft, id="entries")
+    def __init__(self, draft: Draft, change: Change) -> None:
+        super().__init__(draft, change, id="entries")
         self.earlier: Mapping[str, float] = {}
         self.placed_skips: Mapping[str, str] = {}  # those that only the nodes' answers tell
         self._read_suite()

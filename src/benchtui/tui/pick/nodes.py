@@ -14,7 +14,7 @@ from benchtui.tui.draw import words
 from benchtui.tui.draw.line import Line, Span, fit, widest
 from benchtui.tui.draw.meters import bar, level
 from benchtui.tui.pick.draft import Draft
-from benchtui.tui.pick.ticks import TickList, tick_mark
+from benchtui.tui.pick.ticks import Change, TickList, tick_mark
 from benchtui.tui.widgets.keys import key
 
 if TYPE_CHECKING:
@@ -35,8 +35,8 @@ class NodeList(TickList):
         Binding("right", "fold(True)", show=False),
     ]
 
-    def __init__(self, draft: Draft) -> None:
-        super().__init__(draft, id="nodes")
+    def __init__(self, draft: Draft, change: Change) -> None:
+        super().__init__(draft, change, id="nodes")
         self.statuses: Mapping[str, NodeStatus] = {}
         self._names = [node.name for node in draft.cluster.nodes]
         self._name_width = widest(self._names, 18)

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 from benchtui.cluster.model import Inventory
 from benchtui.errors import InputError
 from benchtui.export.bash import block
-from benchtui.launch.timing import time_warning
+from benchtui.launch.timing import earlier_durations, time_warning
 from benchtui.plan.estimate import estimate
 from benchtui.plan.model import Plan
 from benchtui.plan.place import place
 from benchtui.plan.planner import skip_reason
+from benchtui.run.preflight import NodeStatus, differences
 from benchtui.text import count
 from benchtui.tui.draw.words import rough
 from benchtui.tui.pick.draft import Draft
@@ -25,23 +26,29 @@ _MOST_PLACED = 20_000  # devices times benchmarks; beyond it the processes are n
 
 @dataclass(frozen=True)
 class Preview:
+    earlier: Mapping[str, float]  # the seconds that benchmarks took in earlier runs
     script: str = ""
     totals: str = ""
     problem: str = ""  # why there is no script
     warning: str | None = None
+    differences: Sequence[str] = ()  # in the nodes' versions
     skips: Mapping[str, str] = field(default_factory=dict)
     starts: Mapping[str, int] = field(default_factory=dict)  # the line of each benchmark's block
 
 
 def preview(
-    draft: Draft, inventories: Mapping[str, Inventory], earlier: Mapping[str, float]
+    draft: Draft, statuses: Sequence[NodeStatus], earlier: Mapping[str, float] | None
 ) -> Preview:
+    """`earlier` is what the last preview found in the history, or None to look again."""
+    earlier = earlier_durations(draft.suite.name) if earlier is None else earlier
+    statuses = [status for status in statuses if status.name not in draft.nodes_off]
+    inventories = {status.name: status.inventory for status in statuses if status.inventory}
     ticked = [entry for entry in draft.suite.entries if entry.name in draft.ticked]
     head, rest = ticked[:_MOST_PLANNED], [entry.benchmark for entry in ticked[_MOST_PLANNED:]]
     try:
         plan = replace(draft, suite=replace(draft.suite, entries=tuple(head))).plan()
     except InputError as error:
-        return Preview(problem=str(error))
+        return Preview(earlier, problem=str(error))
     processes, skips = (None, {}) if rest else _placed(plan, draft, inventories)
     runnable = [benchmark for benchmark in plan.runnable if benchmark.name not in skips]
     shown = runnable[:_MOST_BLOCKS]
@@ -60,6 +67,8 @@ def preview(
     if len(runnable) > len(shown):
         blocks.append(f"# … and {len(runnable) - len(shown):,} more; x shows the whole script")
     return Preview(
+        earlier,
+        differences=differences(statuses),
         script="\n\n".join(blocks),
         totals=" · ".join(totals),
         problem="" if runnable else "All that is ticked is skipped here. The list says why.",

@@ -7,27 +7,29 @@ import contextlib
 import logging
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from benchtui.cluster.model import Cluster
 from benchtui.errors import InputError
 from benchtui.launch.options import Options
+from benchtui.tui.pick.draft import Draft
 
 if TYPE_CHECKING:
     from benchtui.run.preflight import NodeStatus
 
 
 class Probe:
-    """Calls `news` from its thread whenever `statuses` or `error` has changed."""
+    """Calls `news` from its thread on an error, or any change in `statuses` but a new sample."""
 
-    def __init__(self, cluster: Cluster, options: Options, news: Callable[[], object]) -> None:
+    def __init__(self, draft: Draft, news: Callable[[], object]) -> None:
         self.statuses: dict[str, NodeStatus] = {}
         self.error: str | None = None
         self._news = news
         self._cancelled = threading.Event()
         self._interrupt: Callable[[], object] = lambda: None
         self._thread = threading.Thread(
-            target=lambda: asyncio.run(self._probe(cluster, options)), daemon=True
+            target=lambda: asyncio.run(self._probe(draft.cluster, draft.given)), daemon=True
         )
         self._thread.start()
 
@@ -60,5 +62,10 @@ class Probe:
             self._news()
 
     def _report(self, status: NodeStatus) -> None:
-        self.statuses[status.name] = status
-        self._news()
+        before, self.statuses[status.name] = self.statuses.get(status.name), status
+        if (
+            before is None
+            or before.sample is None
+            or replace(before, sample=status.sample) != status
+        ):
+            self._news()

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-import os
 from collections.abc import Mapping
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import ComposeResult
@@ -13,20 +13,17 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.message import Message
 from textual.screen import Screen
-from textual.widgets import Input
 
-from benchtui.cluster.model import Inventory
+from benchtui.cluster.model import Gpu
 from benchtui.errors import InputError
 from benchtui.suite.model import Entry
-from benchtui.text import count
-from benchtui.tui.draw import words
-from benchtui.tui.pick.about import about_node, about_row
+from benchtui.tui.draw.words import time_left
+from benchtui.tui.pick.about import about_draft, about_node, about_row
 from benchtui.tui.pick.draft import Draft
 from benchtui.tui.pick.entries import EntryList
 from benchtui.tui.pick.nodes import NodeList
 from benchtui.tui.pick.outline import Branch
 from benchtui.tui.pick.probe import Probe
-from benchtui.tui.pick.ticks import TickList
 from benchtui.tui.session import Session
 from benchtui.tui.widgets.bars import KeyBar, Notice, TitleBar
 from benchtui.tui.widgets.form import Search
@@ -63,12 +60,11 @@ class PickScreen(Screen[None]):
     def __init__(self, draft: Draft, session: Session) -> None:
         super().__init__()
         self.draft, self._session = draft, session
-        self._entries, self._hosts = EntryList(draft), NodeList(draft)
+        self._entries, self._hosts = EntryList(draft, self._tick), NodeList(draft, self._tick)
         self._about, self._script = Page(id="about"), Listing(id="script")
         self._title, self._notice = TitleBar(), Notice()
-        self._search = Search("name or tag", back_to="#entries")
+        self._search = Search("name or tag", "#entries", self._filter)
         self._probe: Probe | None = None
-        self._standing: dict[str, object] = {}
         self._earlier: Mapping[str, float] | None = None
         self._problems: dict[str, tuple[str, str]] = {}
         self._baseline = draft.baseline
@@ -99,7 +95,7 @@ class PickScreen(Screen[None]):
         if self.is_active and not self._starting:
             if self._probe is None:
                 self._earlier = None
-                self._probe = Probe(self.draft.cluster, self.draft.given, self._probe_news)
+                self._probe = Probe(self.draft, lambda: self.post_message(self.NodeNews()))
             self._choose(self.draft)
 
     def _stop_probe(self) -> None:
@@ -113,24 +109,13 @@ class PickScreen(Screen[None]):
             probe.cancel()
             probe.join(3)
 
-    def _probe_news(self) -> None:
-        """In the probe's thread. A mere sample waits for the timer."""
-        if (probe := self._probe) is not None:
-            standing: dict[str, object] = {
-                name: (status.state, status.problems, status.warnings, status.sample is None)
-                for name, status in probe.statuses.items()
-            }
-            if standing != self._standing or probe.error:
-                self._standing = standing
-                self.post_message(self.NodeNews())
-
     def on_pick_screen_node_news(self) -> None:
         self._show_nodes()
         restart(self, self._show_preview, "preview")
 
-    def on_tick_list_changed(self, message: TickList.Changed) -> None:
+    def _tick(self, draft: Draft) -> None:
         self._say("run", None)
-        self._choose(message.draft)
+        self._choose(draft)
 
     def _choose(self, draft: Draft | None) -> None:
         if draft is not None:
@@ -159,23 +144,17 @@ class PickScreen(Screen[None]):
             if self._hosts.has_focus:
                 self._show_about()
 
+    def _ticked_gpus(self) -> list[list[Gpu]]:
+        has = self.draft.has_gpu
+        return [
+            [g for g in self._hosts.gpus(name) if has(name, g.index)] for name in self.draft.nodes
+        ]
+
     def _show_title(self) -> None:
-        draft, job = self.draft, self.draft.cluster.allocation
-        nodes = draft.nodes
-        gpus = (g for name in nodes for g in self._hosts.gpus(name) if draft.has_gpu(name, g.index))
-        right = [
-            ("starting…" if self._starting else "", "bold accent"),
-            words.time_left(draft.cluster),
-        ]
-        parts = [
-            (draft.suite.name, "bold"),
-            (f"job {job.job_id}" if job else "", ""),
-            (count(len(nodes), "node"), ""),
-            (words.gpu_census(gpus), ""),
-            (count(len(draft.given.sets), "edit") if draft.given.sets else "", "warn"),
-            (f"baseline {os.path.basename(self._baseline)}" if self._baseline else "", "violet"),
-        ]
-        self._title.show(parts, right)
+        gpus = chain.from_iterable(self._ticked_gpus())
+        starting = ("starting…" if self._starting else "", "bold accent")
+        right = [starting, time_left(self.draft.cluster)]
+        self._title.show(about_draft(self.draft, gpus, self._baseline), right)
 
     def _show_about(self) -> None:
         if self._hosts.has_focus:
@@ -203,19 +182,14 @@ class PickScreen(Screen[None]):
     async def _show_preview(self) -> None:
         await asyncio.sleep(_SETTLE * (1 if len(self.draft.ticked) < 1000 else 4))
         draft, statuses = self.draft, list(self._hosts.statuses.values())
-        found: dict[str, Inventory] = {s.name: s.inventory for s in statuses if s.inventory}
 
-        def work() -> tuple[Preview, Mapping[str, float], list[str]]:
-            from benchtui.launch.timing import earlier_durations
-            from benchtui.run.preflight import differences
+        def work() -> Preview:
             from benchtui.tui.pick.preview import preview
 
-            earlier = self._earlier
-            earlier = earlier_durations(draft.suite.name) if earlier is None else earlier
-            ticked = [status for status in statuses if status.name not in draft.nodes_off]
-            return preview(draft, found, earlier), earlier, differences(ticked)
+            return preview(draft, statuses, self._earlier)
 
-        made, self._earlier, differing = await off_screen(work)
+        made = await off_screen(work)
+        self._earlier = made.earlier
         self._entries.earlier, self._entries.placed_skips = self._earlier, made.skips
         self._entries.redraw()
         self._script.empty = made.problem
@@ -224,7 +198,7 @@ class PickScreen(Screen[None]):
         self._starts = made.starts
         self.on_rows_moved()
         self._say("time", made.warning, "warn")
-        self._say("versions", "\n".join(differing), "warn")
+        self._say("versions", "\n".join(made.differences), "warn")
 
     def _say(self, topic: str, text: str | None, status: str = "fail") -> None:
         self._problems[topic] = (status, text or "")
@@ -233,8 +207,8 @@ class PickScreen(Screen[None]):
     def action_filter(self) -> None:
         self._search.open()
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        self._entries.narrow(event.value)
+    def _filter(self, text: str) -> None:
+        self._entries.narrow(text)
         self._show_about()
 
     def action_clear(self) -> None:
@@ -266,7 +240,11 @@ class PickScreen(Screen[None]):
 
         draft = self.draft
         self.app.push_screen(
-            Export(lambda: (draft.plan(), draft.options().command_line()), draft.baseline)
+            Export(
+                lambda: (draft.plan(), draft.options().command_line()),
+                draft.baseline,
+                map(len, self._ticked_gpus()),
+            )
         )
 
     async def action_history(self) -> None:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from textual.message import Message
+from collections.abc import Callable
 
 from benchtui.tui.draw.line import Span, plain
 from benchtui.tui.pick.draft import Draft
 from benchtui.tui.widgets.pane import Rows
+
+Change = Callable[[Draft], None]
 
 
 def tick_mark(ticked: int, of: int) -> Span:
@@ -16,18 +18,10 @@ def tick_mark(ticked: int, of: int) -> Span:
 
 
 class TickList(Rows):
-    class Changed(Message):
-        def __init__(self, draft: Draft) -> None:
-            super().__init__()
-            self.draft = draft
-
-    def __init__(self, draft: Draft, *, id: str) -> None:
+    def __init__(self, draft: Draft, change: Change, *, id: str) -> None:
+        """`change` gets each new draft at once, so that the very next key acts on it."""
         super().__init__(id=id)
-        self.draft = draft
-
-    def change(self, draft: Draft) -> None:
-        self.draft = draft
-        self.post_message(self.Changed(draft))
+        self.draft, self.change = draft, change
 
     def action_tick(self) -> None:
         raise NotImplementedError

@@ -54,7 +54,10 @@ def grid(charts: Sequence[Chart], width: int, room: int) -> list[Line]:
 def _points(
     process: ProcessResult, read: Callable[[Point], float | None]
 ) -> list[tuple[float, float]]:
-    return [(point.epoch, value) for point in process.history if (value := read(point)) is not None]
+    points = [(p.epoch, value) for p in process.history if (value := read(p)) is not None]
+    if points[1:] and points[0][0] == points[1][0]:  # a warm-up before the first epoch
+        points[0] = (points[0][0] - 1, points[0][1])
+    return points
 
 
 def rate_chart(result: BenchmarkResult, chosen: ProcessResult | None = None) -> Chart:

@@ -30,9 +30,14 @@ def overview(
 ) -> list[Line]:
     """What is wrong anywhere in the run, then the chosen benchmark's `digest`."""
     lines: list[Line] = []
+    seen: set[str] = set()
     for check, names in ((f.check, f.benchmarks) for f in summary.findings[:_MOST_FINDINGS]):
         context = ", ".join(names) if len(names) < 3 else f"{len(names)} benchmarks"
-        lines += check_lines(check, width, context if len(summary.benchmarks) > 1 else "")
+        told = check_lines(check, width, context if len(summary.benchmarks) > 1 else "")
+        # Further warnings about one place mostly repeat its cause.
+        again = check.status == "warn" and check.where in seen and len(told) > 1
+        lines += [[*told[0], ("…", "muted")]] if again else told
+        seen.add(check.where or "")
     if (more := len(summary.findings) - _MOST_FINDINGS) > 0:
         lines.append([(f"  … and {more:,} more; enter on a benchmark shows all", "muted")])
     if result is None:

@@ -11,7 +11,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.screen import Screen
-from textual.widgets import Input
 
 from benchtui.results.summary import BenchmarkResult, ProcessResult, Summary
 from benchtui.results.wording import rate
@@ -91,7 +90,7 @@ class DetailsScreen(Screen[None]):
             Page(id="detail"),
             logs.LogView(),
         )
-        self._search = Search("text, in any case", back_to="Pane.shown")
+        self._search = Search("text, in any case", "Pane.shown", self._find)
         self._find_result()
         if place is not None and (result := self._processes.result):
             node, gpu = place
@@ -243,8 +242,8 @@ class DetailsScreen(Screen[None]):
             self._open()
         self._search.open()
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        self._log.search(event.value)
+    def _find(self, text: str) -> None:
+        self._log.search(text)
         self.refresh_bindings()
         if not self._one_log:
             restart(self, self._read_files)

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from benchtui.results.summary import SEVERITY, BenchmarkResult, GpuState, NodeState
+from benchtui.results.summary import SEVERITY, GpuState, NodeState
 from benchtui.results.wording import rate
 from benchtui.suite.model import Validation
 from benchtui.tui.draw import words
@@ -41,22 +40,6 @@ def worst_place(nodes: Sequence[NodeState]) -> Place | None:
         return (severity, -(gpu.relative or 1), bool(gpu.throttle), -(gpu.load or 0))
 
     return max(places(nodes), key=badness, default=None)
-
-
-def as_in(nodes: Sequence[NodeState], result: BenchmarkResult) -> list[NodeState]:
-    """The nodes with each GPU's rate taken from this benchmark, and not from the newest."""
-    working = {(p.spec.node, at): p for p in result.processes for at in p.spec.gpus}
-
-    def gpu_in(node: NodeState, gpu: GpuState) -> GpuState:
-        process = working.get((node.name, gpu.position))
-        return gpu._replace(
-            process=process.id if process else None,
-            rate=process.rate if process and len(process.gpus) == 1 else None,
-            unit=result.unit,
-            relative=result.relative.get(gpu.where),
-        )
-
-    return [replace(node, gpus=tuple(gpu_in(node, gpu) for gpu in node.gpus)) for node in nodes]
 
 
 def remark(gpu: GpuState, room: int = 100) -> Span:

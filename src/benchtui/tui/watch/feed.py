@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncIterator
 
 from benchtui.results.follow import Follower
 from benchtui.results.summary import Summary
+from benchtui.rundir.control import is_alive
 from benchtui.rundir.layout import RunDir
 from benchtui.tui.widgets.work import off_screen
 
@@ -20,12 +22,13 @@ _CLOCK_TICK = 1.0
 
 async def summaries(run: RunDir) -> AsyncIterator[Summary]:
     """Ends after the final one. Raises InputError if the run cannot be read."""
-    follower = await off_screen(lambda: Follower(run))
+    follower, alive = await off_screen(lambda: (Follower(run), is_alive(run)))
     shown_at = 0.0
 
     def read() -> tuple[Summary | None, float]:
         began = time.thread_time()
-        changed = follower.poll()
+        # Half of a finished run would look like a running one.
+        changed = follower.poll() if alive else follower.poll(math.inf)
         while follower.behind and time.monotonic() - shown_at < _CLOCK_TICK:
             follower.poll()
         due = changed or time.monotonic() - shown_at >= _CLOCK_TICK

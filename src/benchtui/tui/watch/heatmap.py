@@ -34,7 +34,7 @@ def _percent(share: float | None) -> float | None:
 MEASURES = (
     Measure("load", "%", lambda gpu: _percent(gpu.load), 0, 100),
     Measure("memory", "%", lambda gpu: _percent(words.part(gpu.mem_used, gpu.gpu.memory)), 0, 100),
-    Measure("temperature", "°", lambda gpu: gpu.temp, 30, 90, "warm"),
+    Measure("temperature", "°", lambda gpu: gpu.temp, 30, 100, "warm"),
     Measure("power", "W", lambda gpu: gpu.power, 0, None, "warm"),
     Measure("rate against peers", "%", lambda gpu: _percent(gpu.relative), 80, 105),
 )

@@ -48,10 +48,11 @@ def labelled(lines: Labelled, search: str, fold: bool, width: int) -> list[Line]
 
 
 def latest(lines: Labelled, alone: bool, width: int) -> list[Line]:
-    """For a small pane. A benchmark's only process needs no label, and its lines can wrap."""
+    """For a small pane. A benchmark's only process needs no label, and its errors can wrap."""
     if not alone:
         return labelled(lines, "", False, width)
-    return [row for _, text in lines for row in wrap(marked(text, ""), width, 2)]
+    rows = [marked(text, "") for _, text in lines]
+    return [part for row in rows for part in (wrap(row, width, 2) if row[0][1] else [row])]
 
 
 class LogView(Pane):

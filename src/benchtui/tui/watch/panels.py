@@ -7,20 +7,30 @@ from functools import partial
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
+from textual.message import Message
 
 from benchtui.results.summary import BenchmarkResult, Check, NodeState, Summary
 from benchtui.suite.model import Validation
 from benchtui.tui.draw.line import Line, apart
 from benchtui.tui.watch.charts import rate_chart
 from benchtui.tui.watch.checks import digest, overview
-from benchtui.tui.watch.devices import Meters, as_in, places
+from benchtui.tui.watch.devices import Meters, places
 from benchtui.tui.watch.heatmap import HeatMap
+from benchtui.tui.watch.hindsight import as_in, at_their_highest
 from benchtui.tui.watch.results import ResultList
 from benchtui.tui.widgets.pane import Page, Pane
 
 _BORDER = 2
 _LEAST_PLOT = 8
 _LEAST_RESULTS = 5
+
+
+class Output(Page):
+    class Resized(Message):
+        """It has room for another number of lines, which must be read."""
+
+    def on_resize(self) -> None:
+        self.post_message(self.Resized())
 
 
 class Panels(Vertical):
@@ -30,7 +40,7 @@ class Panels(Vertical):
         self.checks, self.trend, self.output = (
             Page(id="checks"),
             Page(id="trend"),
-            Page(id="output"),
+            Output(id="output"),
         )
         self.results.empty = "Reading the run…"
         self.checks.empty = "Checks appear with the first measurements."
@@ -40,6 +50,7 @@ class Panels(Vertical):
         self.wants_map: bool | None = None  # None leaves it to what fits
         self._summary: Summary | None = None
         self.nodes: Sequence[NodeState] = ()
+        self._highest: Sequence[NodeState] = ()
         self._plotted: object = None
         self._digested: Sequence[Check] = ()
         self._digest: Sequence[Check] = ()
@@ -73,10 +84,14 @@ class Panels(Vertical):
         if result is not None and result.checks is not self._digested:
             self._digested, self._digest = result.checks, digest(result)
         self.checks.show(partial(overview, summary, result, self._digest, narrow))
-        self.nodes = summary.nodes
+        self.nodes, note, over = summary.nodes, "", summary.verdict != "running"
+        if over:
+            self.nodes = self._highest = self._highest or at_their_highest(summary.nodes)
+            note = "the run's highest readings"
         if result is not None and result.processes and result.status != "running":
-            self.nodes = as_in(summary.nodes, result)
-        note = "" if summary.verdict == "running" else "meters as the run ended"
+            self.nodes = as_in(self.nodes, result, load=over)
+            if over and any(node.gpus for node in self.nodes):
+                note = f"mean load of {result.name} · {note}"
         marked = summary.current or result
         self._show_devices(marked.spec.validation if marked else None, narrow, note)
         if result is not None and self.trend.display:

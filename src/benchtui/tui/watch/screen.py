@@ -106,10 +106,10 @@ class RunScreen(Screen[None]):
 
     def on_screen_resume(self) -> None:
         self._show()
-        self.on_resize()
+        self.on_rows_moved()
 
-    def on_resize(self) -> None:
-        self.call_after_refresh(self.on_rows_moved)
+    def on_output_resized(self) -> None:
+        restart(self, self._show_output, "output")
 
     def on_rows_moved(self) -> None:
         self._panels.show_chosen()
@@ -117,6 +117,10 @@ class RunScreen(Screen[None]):
 
     async def on_rows_opened(self) -> None:
         await self.run_action("details('')")
+
+    @property
+    def _baseline(self) -> str | None:
+        return str(self.run.baseline) if self.run.baseline.exists() else None
 
     @property
     def _live(self) -> bool:
@@ -176,7 +180,7 @@ class RunScreen(Screen[None]):
     def action_worst(self) -> None:
         if (place := worst_place(self._panels.nodes)) is not None:
             self._panels.devices.go_to(place)
-            self._panels.devices.focus()
+            self.set_focus(self._panels.devices)
 
     def action_measure(self) -> None:
         if self._panels.heat_map.display:
@@ -222,9 +226,10 @@ class RunScreen(Screen[None]):
     async def _rerun(self) -> None:
         from benchtui.launch.rerun import rerun_failed
 
-        baseline = str(self.run.baseline) if self.run.baseline.exists() else None
         try:
-            run = await off_screen(lambda: self._session.start(rerun_failed(self.run), baseline))
+            run = await off_screen(
+                lambda: self._session.start(rerun_failed(self.run), self._baseline)
+            )
         except InputError as error:
             self._restarting = False
             self._notice.show(("fail", str(error)))
@@ -235,8 +240,10 @@ class RunScreen(Screen[None]):
         from benchtui.tui.dialogs.export import Export, command_line
 
         assert self.summary is not None
-        plan = self.summary.plan
-        self.app.push_screen(Export(lambda: (plan, command_line(plan)), None))
+        plan, gpus = self.summary.plan, [len(node.gpus) for node in self.summary.nodes]
+        self.app.push_screen(
+            Export(lambda: (plan, command_line(plan, self._baseline)), self._baseline, gpus)
+        )
 
     def action_report(self) -> None:
         from benchtui.tui.dialogs.report import write_report

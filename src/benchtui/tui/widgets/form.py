@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -13,9 +14,15 @@ from benchtui.text import printable
 
 
 class Field(Input):
+    changed: Callable[[str], None] | None = None  # called at once, where a message would be late
+
     def __init__(self, value: str = "", hint: str = "", *, id: str | None = None) -> None:
         super().__init__(value, hint, id=id, compact=True, select_on_focus=False)
         self.cursor_blink = False  # it would keep an idle screen, and its link, busy
+
+    def watch_value(self, value: str) -> None:
+        if self.changed is not None:
+            self.changed(value)
 
     def validate_value(self, value: str) -> str:
         return printable(value).replace("\n", " ")
@@ -35,10 +42,13 @@ class Search(Horizontal):
         Binding("escape", "clear", "clear"),
     ]
 
-    def __init__(self, hint: str, back_to: str) -> None:
+    def __init__(self, hint: str, back_to: str, changed: Callable[[str], None]) -> None:
         super().__init__(classes="prompt")
         self.field = Field(hint=hint)
-        self._back_to = back_to
+        self._back_to, self._changed = back_to, changed
+
+    def on_mount(self) -> None:
+        self.field.changed = self._changed
 
     def compose(self) -> ComposeResult:
         yield Label("/")
