@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from benchtui import __version__
@@ -35,6 +37,30 @@ def test_options_may_come_before_the_command_and_a_program_after_two_dashes(tmp_
     arguments = ("--out=out", "run", "--pattern", r"(?P<rate>\d+)", "--", "echo", "--help", "42")
     assert benchtui(*arguments, cwd=tmp_path).returncode == 0
     assert summary(tmp_path / "out")["benchmarks"][0]["rate"] == 42
+
+
+@pytest.mark.parametrize("closing", ["<&-", ">&-", "<&- >&- 2>&-"])
+def test_closed_streams_do_no_harm(tmp_path, closing):
+    write_suite(tmp_path, good={"command": "true", "metrics": "none"})
+    prefix = ("sh", "-c", f'"$@" {closing}', "sh")
+    for arguments, code in ((["run"], 0), (["attach"], 0), (["export"], 0), ([], 2)):
+        assert benchtui(*arguments, cwd=tmp_path, prefix=prefix).returncode == code
+
+
+def test_a_deleted_current_folder_is_named_as_the_cause(tmp_path):
+    prefix = ("sh", "-c", 'mkdir gone && cd gone && rmdir ../gone && "$@"', "sh")
+    result = benchtui("run", "--", "true", cwd=tmp_path, prefix=prefix)
+    assert result.returncode == 2
+    assert "current folder has been deleted" in result.stderr
+
+
+@pytest.mark.parametrize("option", ["--python=/no/such", "--python=no-such", "--wrap=no-such"])
+def test_a_missing_program_is_named_and_no_other_python_takes_its_place(tmp_path, option):
+    for arguments in (["run", option, "--", "python", "-V"], ["nodes", option]):
+        result = benchtui(*arguments, cwd=tmp_path)
+        assert result.returncode == 1
+        assert f"{option.partition('=')[2]}: not found on this node" in result.stdout
+        assert not re.search(r"python +3\.", result.stdout)
 
 
 def test_version(tmp_path):

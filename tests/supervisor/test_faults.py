@@ -107,6 +107,34 @@ def test_a_dead_rank_stops_the_others_and_is_named_first(tmp_path):
     assert "rank 1" in result.stdout.splitlines()[-1]
 
 
+@pytest.mark.parametrize(
+    ("then", "ends"),
+    [
+        ("exit 7", [(1, "exited", 7), (0, "peer", 1)]),
+        ("echo Connection reset by peer; exit 7", [(0, "exited", 1), (1, "peer", 7)]),
+        ("sleep 600", [(0, "exited", 1), (1, "peer", 143)]),
+    ],
+    ids=["the-cause-ends-later", "all-are-cut-off", "no-cause-follows"],
+)
+def test_a_rank_that_another_cut_off_is_not_named_first(tmp_path, then, ends):
+    command = f"""if [ $RANK = 0 ]; then echo $$ >pid; echo Connection closed by peer; exit 1; fi
+until [ -s pid ] && [ ! -e /proc/$(<pid) ]; do sleep 0.05; done; sleep 0.3; {then}"""
+    plan = {"method": "distributed", "procs_per_node": 2}
+    write_suite(tmp_path, job={"command": command, "plan": plan})
+    result = benchtui("run", "--out", "out", cwd=tmp_path)
+    found = events(tmp_path / "out", "process_end")
+    assert [(int(end["id"][-1]), end["reason"], end["exit"]) for end in found] == ends
+    assert f"rank {ends[0][0]} exited" in result.stdout.splitlines()[-1]
+
+
+def test_stop_names_an_earlier_run_that_is_still_going(tmp_path):
+    write_suite(tmp_path, endless={"command": ENDLESS})
+    with background(cwd=tmp_path):
+        wait_for_records(tmp_path / "out")
+        benchtui("run", "--", "true", cwd=tmp_path)
+        assert f"{tmp_path / 'out'} still is" in benchtui("stop", cwd=tmp_path).stdout
+
+
 def test_two_detached_runs_do_not_disturb_each_other(tmp_path):
     write_suite(tmp_path, endless={"command": ENDLESS})
     first, second = (

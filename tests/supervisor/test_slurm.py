@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -56,6 +57,30 @@ def test_no_gpu_of_another_job_is_used(tmp_path, cluster, nvml, via):
     (tmp_path / "out").rename(tmp_path / "first")
     benchtui("run", "--out=out", f"--via={via}", cwd=tmp_path, prefix=("salloc", "-Q", "-wnode2"))
     assert places(tmp_path) == ["node2:"]
+
+
+@pytest.mark.parametrize("plain", ["0", "1"])
+@pytest.mark.parametrize("asked", [("--gpus=3",), ("-n3", "--gpus-per-task=1")], ids=" ".join)
+def test_gpus_that_are_spread_unevenly_are_all_used(tmp_path, cluster, monkeypatch, asked, plain):
+    write_suite(tmp_path, tell=quiet(TELL))
+    monkeypatch.setenv("BENCHTUI_PLAIN", plain)
+    monkeypatch.setenv("BENCHTUI_OUT", "out")
+    monkeypatch.setenv("SLURM_STDINMODE", "none")  # a user's default for their own steps
+    prefix = ("salloc", "-Q", "-N2", *asked, "sh", "-c", '"$@" && ./job.sh', "sh")
+    result = benchtui("export", "-o", "job.sh", cwd=tmp_path, prefix=prefix)
+    assert result.returncode == 0, result.stdout
+    assert places(tmp_path) == ["node1:0", "node1:1", "node2:0"]
+
+
+@pytest.mark.parametrize("plain", ["0", "1"])
+def test_a_step_of_several_tasks_makes_one_run(tmp_path, cluster, monkeypatch, plain):
+    write_suite(tmp_path, tell=quiet(TELL))
+    monkeypatch.setenv("BENCHTUI_PLAIN", plain)
+    prefix = (*SALLOC, "-n4", "sh", "-c", '"$@" && srun ./job.sh', "sh")
+    result = benchtui("export", "-o", "job.sh", cwd=tmp_path, prefix=prefix)
+    assert (result.returncode, result.stderr.count("has nothing to do")) == (0, 3)
+    (run,) = (tmp_path / "runs").iterdir()
+    assert len(told(run)) == 4
 
 
 def test_a_heterogeneous_job_is_used_whole(tmp_path, cluster):
@@ -123,3 +148,21 @@ def test_a_plan_that_is_too_long_is_flagged_and_ends_before_the_job(tmp_path, cl
     assert end["reason"] == "job_end"
     assert end["t"] < plan["cluster"]["allocation"]["ends_at"]
     cluster.assert_clean()
+
+
+@pytest.mark.parametrize("limit", ["30", "UNLIMITED"])
+def test_a_job_that_is_given_more_time_is_not_stopped(tmp_path, cluster, monkeypatch, limit):
+    # The first answer puts the job's end 5 s ahead, which saves waiting for the real one.
+    real, shim = shutil.which("scontrol"), tmp_path / "scontrol"
+    shim.write_text(f"""#!/bin/sh
+[ -e asked ] && exec {real} "$@"
+touch asked
+{real} "$@" | sed "s/EndTime=[0-9]*/EndTime=$(($(date +%s) + 5))/"
+{real} update job "$SLURM_JOB_ID" TimeLimit={limit}
+""")
+    shim.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    write_suite(tmp_path, short=quiet("sleep 0.5"))
+    result = benchtui("run", cwd=tmp_path, prefix=("salloc", "-Q", "-t1"))
+    assert "The plan may not fit" in result.stderr
+    assert result.returncode == 0, result.stdout

@@ -82,6 +82,14 @@ def test_a_key_in_the_ssh_agent_is_used(tmp_path, cluster):
     assert benchtui(*arguments, cwd=tmp_path, prefix=prefix).returncode == 0
 
 
+def test_credentials_are_forwarded_where_the_user_asks_for_it(tmp_path, cluster):
+    write_suite(tmp_path, tell=quiet(TELL))
+    option = ssh_config(cluster, tmp_path, "ForwardAgent yes")
+    prefix = ("ssh-agent", "sh", "-c", '"$@"; ssh-agent -k', "sh")
+    benchtui("run", "--out=out", "--nodes=node1", option, cwd=tmp_path, prefix=prefix)
+    assert "SSH_AUTH_SOCK" in told(tmp_path / "out")[0]
+
+
 def test_the_login_shell_need_not_be_bash(tmp_path, cluster):
     if not shutil.which("tcsh"):
         pytest.skip("tcsh is not installed")

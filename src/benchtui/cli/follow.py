@@ -47,7 +47,8 @@ def run_detached(plan: Plan, *, out: str | None = None, baseline: str | None = N
     path = one_line(str(start(plan, out=out, baseline=baseline, tie="none").path))
     print(path)
     name = shlex.quote(path)
-    print(f"Watch it with `benchtui attach {name}`; end it with `benchtui stop`.", file=sys.stderr)
+    hint = f"Watch it with `benchtui attach {name}`; end it with `benchtui stop {name}`."
+    print(hint, file=sys.stderr)
     return 0
 
 
@@ -83,7 +84,19 @@ def _check(plan: Plan) -> None:
         print("Nothing is selected: `benchtui list` shows what is enabled.", file=sys.stderr)
         sys.exit(1)
     if plan.cluster.allocation:
+        if task := _spare_task(plan):
+            print(f"Task {task} has nothing to do: task 0 runs on all the nodes.", file=sys.stderr)
+            sys.exit(0)
         from benchtui.launch.timing import earlier_durations, time_warning
 
         if warning := time_warning(plan, earlier_durations(plan.suite)):
             print(f"warning: {warning}", file=sys.stderr, flush=True)
+
+
+def _spare_task(plan: Plan) -> str | None:
+    """`srun benchtui run` starts one for each task, and they would all share the same GPUs."""
+    task, nodes = os.environ.get("SLURM_PROCID", "0"), plan.cluster.nodes
+    first_here = os.environ.get("SLURM_LOCALID", "0") == "0"
+    if task == "0" or (len(nodes) == 1 and (first_here or nodes[0].via == "local")):
+        return None
+    return task

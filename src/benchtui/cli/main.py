@@ -88,10 +88,25 @@ def cli(options: Options, ascii_only: bool) -> None:
     sys.exit(run_tui(options, ascii_only=ascii_only))
 
 
-def main() -> NoReturn:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
+def _prepare_streams() -> None:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        stream = getattr(sys, name)
+        if stream is None:  # closed by our caller; its number must not go to a file of ours
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode, errors="replace"))
+        elif mode == "w" and isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # for terminals that are not UTF-8
+
+
+def _explained(error: OSError) -> str:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        return "The current folder has been deleted. Change to one that exists."
+    return f"{error.filename or 'benchtui'}: {error.strerror or error}"
+
+
+def main() -> NoReturn:
+    _prepare_streams()
     try:
         code = cli.main(prog_name="benchtui", standalone_mode=False)
         sys.stdout.flush()
@@ -107,7 +122,7 @@ def main() -> NoReturn:
         code = 130
     except OSError as error:
         if not isinstance(error, BrokenPipeError):
-            print(f"{error.filename or 'benchtui'}: {error.strerror or error}", file=sys.stderr)
+            print(_explained(error), file=sys.stderr)
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the flush at exit would fail again
         code = 2
     sys.exit(code or 0)

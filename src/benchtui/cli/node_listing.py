@@ -67,4 +67,5 @@ def _description(node: Inventory) -> list[str]:
     memory = "n/a" if node.memory is None else f"{node.memory / 1024:,.0f} GiB"
     layout = "+".join(str(len(domain)) for domain in node.numa)
     host = f"{count(len(node.cores), 'core')} of {node.cpu or 'n/a'}, NUMA {layout}, {memory}"
-    return [gpus, host, ", ".join(f"{name} {version}" for name, version in node.versions.items())]
+    versions = ", ".join(f"{name} {version}" for name, version in node.versions.items())
+    return [gpus, host, versions or "python n/a"]

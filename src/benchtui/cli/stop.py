@@ -15,7 +15,7 @@ _PATIENCE_SECONDS = 90
 def command(run: str | None) -> None:
     """Stop a run, and wait until its nodes are clean. [default: the latest]"""
     from benchtui.rundir.control import is_alive, request_stop
-    from benchtui.rundir.history import find_run
+    from benchtui.rundir.history import find_run, list_runs
     from benchtui.text import one_line
 
     found = find_run(run)
@@ -23,6 +23,8 @@ def command(run: str | None) -> None:
     if not is_alive(found):
         found.read_plan()
         click.echo(f"{name} is not running.")
+        for other in filter(is_alive, list_runs() if run is None else ()):
+            click.echo(f"{one_line(str(other.path))} still is: name it to stop it.")
         return
     request_stop(found)
     deadline = time.monotonic() + _PATIENCE_SECONDS

@@ -13,6 +13,7 @@ from benchtui.errors import InputError
 
 _DETAIL = re.compile(r"^\s+Nodes=(\S+) CPU_IDs=\S* Mem=\S* GRES=(.*)$", re.MULTILINE)
 _GPU_INDICES = re.compile(r"(?:^|,)gpu[^(]*\(IDX:([0-9,-]+)\)")
+_NOT_BY_NODE = re.compile(r"\bTresPer(Job|Task|Socket)=\S*gpu")
 
 
 def discover(environ: Mapping[str, str]) -> Cluster | None:
@@ -41,6 +42,15 @@ def is_over(environ: Mapping[str, str], job_id: str) -> bool:
     except InputError:
         return True
     return job is not None and "JobState=RUNNING" not in job
+
+
+def current_end(environ: Mapping[str, str], job_id: str) -> float | None:
+    """When the job ends, as Slurm says now: infinite with no limit, None if it does not tell."""
+    try:
+        job = _ask(environ, "scontrol", "show", "job", job_id)
+    except InputError:
+        return None
+    return float("inf") if job and "TimeLimit=UNLIMITED" in job else _end(job or "")
 
 
 def from_environment(environ: Mapping[str, str]) -> Cluster | None:
@@ -85,13 +95,18 @@ def with_job_details(cluster: Cluster, job: str) -> Cluster:
         spans = ",".join(_GPU_INDICES.findall(gres))
         indices = tuple(sorted(map(int, hostlist.expand(f"[{spans}]")))) if spans else ()
         gpus.update(dict.fromkeys(hostlist.expand(names), indices))
-    ends = [float(end) for end in re.findall(r"\bEndTime=([0-9]+)\b", job)]
-    ends_at = min(ends) if ends and "TimeLimit=UNLIMITED" not in job else None
+    ends_at = None if "TimeLimit=UNLIMITED" in job else _end(job)
     return replace(
         cluster,
         nodes=tuple(replace(node, job_gpus=gpus.get(node.name)) for node in cluster.nodes),
-        allocation=replace(cluster.allocation, ends_at=ends_at),
+        allocation=replace(
+            cluster.allocation, ends_at=ends_at, gpus_by_node=not _NOT_BY_NODE.search(job)
+        ),
     )
+
+
+def _end(job: str) -> float | None:
+    return min(map(float, re.findall(r"\bEndTime=([0-9]+)\b", job)), default=None)
 
 
 def _counts(text: str) -> list[int]:

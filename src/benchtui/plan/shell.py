@@ -68,7 +68,12 @@ launch() { # COMMAND...
         fi
     fi
     if [[ ${bt_command[0]} == python ]]; then bt_command[0]=${bt_word:-python3}; fi
-    exec -- "${bt_wrap[@]}" "${bt_command[@]}"
+    set -- "${bt_wrap[@]}" "${bt_command[@]}"
+    if [[ $1 != */* || ! -e $1 ]] && ! type -P -- "$1" >/dev/null; then
+        echo "benchtui: $1: not found on this node" >&2
+        exit 127
+    fi
+    exec -- "$@"
 }
 """
 

@@ -10,15 +10,13 @@ import time
 from collections.abc import Callable
 
 from benchtui.cluster.model import Cluster
-from benchtui.run.job_watch import wait_for_job_end
+from benchtui.run.job_watch import wait_for_job_end, wait_for_time_limit
 from benchtui.run.link import BEAT_SECONDS, lease
 from benchtui.rundir.control import Presence
 
 _POLL_SECONDS = 0.5
 _TOUCH_SECONDS = 5
 _NOTED_SLEEP_SECONDS = 10
-# Time to stop the processes and write the summary before the scheduler kills us.
-_JOB_END_MARGIN = 20
 
 
 def _now() -> float:
@@ -60,7 +58,7 @@ class Controls:
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, self._stop, "user", None)
         loop.add_signal_handler(signal.SIGHUP, self._hang_up)
-        await asyncio.gather(self._poll(), self._watch_job())
+        await asyncio.gather(self._poll(), self._watch_job(), self._watch_time_limit())
 
     def check(self) -> None:
         now = _now()
@@ -78,9 +76,6 @@ class Controls:
             self._stop("user", None)
         if "hangup" in self.requests or _is_cut(self._lifeline):
             self._hang_up()
-        allocation = self._cluster.allocation
-        if allocation and allocation.ends_at and time.time() > allocation.ends_at - _JOB_END_MARGIN:
-            self._stop("job_end", f"job {allocation.job_id} is about to reach its time limit")
         self._on_requests()
 
     def _hang_up(self) -> None:
@@ -95,3 +90,8 @@ class Controls:
     async def _watch_job(self) -> None:
         if await wait_for_job_end(self._cluster):
             self._stop("job_end", None)
+
+    async def _watch_time_limit(self) -> None:
+        if (job := self._cluster.allocation) and job.ends_at:
+            await wait_for_time_limit(job, job.ends_at)
+            self._stop("job_end", f"job {job.job_id} is about to reach its time limit")

@@ -1,14 +1,34 @@
-"""Noticing that a Slurm job has ended under us, without polling."""
+"""Noticing that a Slurm job has ended under us or is about to, without polling."""
 
 from __future__ import annotations
 
 import asyncio
 import os
+import time
 
 from benchtui.cluster import slurm
-from benchtui.cluster.model import Cluster
+from benchtui.cluster.model import Allocation, Cluster
 from benchtui.run.transports import srun
 from benchtui.run.transports.channel import NodeError
+
+# Time to stop the processes and write the summary before the scheduler kills us.
+_MARGIN_SECONDS = 20
+_ANSWER_SECONDS = 3
+
+
+async def wait_for_time_limit(allocation: Allocation, ends_at: float) -> None:
+    """Slurm is asked again at the last moment, since the job may have been given more time."""
+    while True:
+        while (left := ends_at - _MARGIN_SECONDS - time.time()) > 0:
+            await asyncio.sleep(min(left, 5))  # its clock stands still while the machine sleeps
+        try:
+            question = asyncio.to_thread(slurm.current_end, os.environ, allocation.job_id)
+            latest = await asyncio.wait_for(question, _ANSWER_SECONDS)
+        except asyncio.TimeoutError:
+            return
+        if latest is None or latest <= ends_at:
+            return
+        ends_at = latest
 
 
 async def job_is_over(cluster: Cluster) -> bool:

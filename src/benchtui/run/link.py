@@ -9,6 +9,7 @@ import os
 import zlib
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from benchtui.agent import protocol
@@ -70,7 +71,7 @@ class Link:
         except BaseException as error:
             await link._release()
             if isinstance(error, asyncio.TimeoutError):
-                said = f" It said: {link._last_words()}" if link._said.strip() else ""
+                said = f" It said: {words}" if (words := link._last_words()) else ""
                 raise NodeError(f"its agent did not start in {_START_SECONDS} s.{said}") from None
             raise
         link._tasks += [asyncio.create_task(link._listen()), asyncio.create_task(link._beat())]
@@ -118,6 +119,11 @@ class Link:
         self._channel.write(bootstrap.second_stage(await self._expect("python"), settings))
         hello = await self._expect("hello")
         self.inventory = decode(Inventory, {**hello["inventory"], "name": self.node.name})
+        node = self.node
+        chosen = environment.python or environment.setup or environment.wrap
+        if chosen or node.python or node.setup or node.wrap:
+            # The agent's Python need not be the benchmarks' then, and only a probe can tell.
+            self.inventory = replace(self.inventory, versions={})
         self.may_have_other_gpus = hello["may_have_other_gpus"]
         if hello["needs_workloads"]:
             self.send_files("workloads", files)
@@ -152,7 +158,7 @@ class Link:
                     handler(message)
         except (LookupError, TypeError, ValueError) as error:
             self._lose(f"its agent sent a message that makes no sense ({error!r})")
-        said = f" ({self._last_words()})" if self._said.strip() else ""
+        said = f" ({words})" if (words := self._last_words()) else ""
         self._lose(self.leaving or f"the connection closed: the node or its agent died{said}")
 
     async def _beat(self) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import binascii
 import functools
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from benchtui.agent.protocol import Message
@@ -14,6 +15,14 @@ from benchtui.run.orders import start_order
 from benchtui.rundir.writer import Writer
 from benchtui.suite.model import Benchmark
 from benchtui.text import duration
+
+# A rank that fails may close its connections well before it ends. Those that it takes with it
+# can then end first, with these last words, so their ends wait a while for the real cause.
+_CUT_OFF = re.compile(
+    rb"Connection (?:closed|reset) by (?:remote )?peer|remote process exited|ncclRemoteError"
+)
+_CAUSE_SECONDS = 5
+_LAST_BYTES = 4096
 
 
 class Stage:
@@ -33,6 +42,8 @@ class Stage:
         self._started: set[str] = set()
         self._why: dict[str, tuple[str, str | None]] = {}  # for those that we have stopped
         self._held: dict[str, Message] = {}  # ends whose cause is not known yet
+        self._cut_off: dict[str, Message] = {}  # ends that another rank has probably caused
+        self._last_output: dict[str, bytes] = {}
         self._done = asyncio.Event()
 
     async def run(self, unavailable: Mapping[str, str]) -> None:
@@ -63,8 +74,8 @@ class Stage:
         self._stop(self._running.values(), reason, message)
 
     def lose(self, node: str, message: str, *, blame: bool) -> None:
-        for process in [p for p in self._running.values() if p.node == node]:
-            end = self._held.pop(process.id, {})
+        while process := next((p for p in self._running.values() if p.node == node), None):
+            end = self._held.pop(process.id, {}) or self._cut_off.pop(process.id, {})
             if blame:
                 self._end(process, "lost", {**end, "message": message})
             else:
@@ -88,7 +99,10 @@ class Stage:
         if op == "records":
             writer.records(process.id, message["lines"])
         elif op == "log":
-            writer.log(process.id, binascii.a2b_base64(message["data"]))
+            data = binascii.a2b_base64(message["data"])
+            writer.log(process.id, data)
+            before = self._last_output.get(process.id, b"")
+            self._last_output[process.id] = (before + data[-_LAST_BYTES:])[-_LAST_BYTES:]
         elif op == "tail":
             writer.log_tail(process.id, binascii.a2b_base64(message["data"]))
         elif op == "file":
@@ -120,8 +134,25 @@ class Stage:
             self._end(process, reason, {**message, "message": text})
         elif self._links[process.node].leaving and message["exit"] != 0:
             self._held[process.id] = message  # until `lose` says whether the node is to blame
+        elif message["exit"] != 0 and _CUT_OFF.search(self._last_output.get(process.id, b"")):
+            self._cut_off[process.id] = message
+            asyncio.get_running_loop().call_later(_CAUSE_SECONDS, self._end_cut_off, process)
+            self._settle(process)
         else:
             self._end(process, "exited", message)
+
+    def _settle(self, process: Process) -> None:
+        """End the job's cut-off ranks once the cause is known, or no rank is left to be it."""
+        job = self._job(process)
+        if all(other.id in self._cut_off or other.id in self._why for other in job):
+            waiting = {other.id: other for other in job}
+            for name in [name for name in self._cut_off if name in waiting]:
+                self._end_cut_off(waiting[name])
+
+    def _end_cut_off(self, process: Process) -> None:
+        if message := self._cut_off.pop(process.id, None):
+            reason, text = self._why.get(process.id, ("exited", None))
+            self._end(process, reason, {**message, "message": text})
 
     def _job(self, process: Process) -> list[Process]:
         """Those that cannot go on without it, itself included."""
@@ -158,5 +189,7 @@ class Stage:
         if reason in ("lost", "unstarted") or (reason == "exited" and end["exit"] != 0):
             first = f"rank {process.rank} on {process.node} failed first"
             self._stop(self._job(process), "peer", first)
+        if self._cut_off:
+            self._settle(process)
         if not self._running:
             self._done.set()

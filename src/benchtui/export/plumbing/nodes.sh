@@ -57,6 +57,24 @@ find_slurm_nodes() { # [HET GROUP]
     done
 }
 
+# A step inherits the GPUs that its job asked for by node, but must ask for any others itself.
+count_slurm_gpus() {
+    local job hosts gres host n total form='(^|,)gpu[^(,]*:([0-9]+)\((.*)'
+    job=$(scontrol --details show job "$SLURM_JOB_ID")
+    grep -qE 'TresPer(Job|Task|Socket)=[^ ]*gpu' <<<"$job" || return 0
+    while read -r hosts gres; do
+        total=0
+        while [[ $gres =~ $form ]]; do
+            total=$((total + BASH_REMATCH[2])) gres=${BASH_REMATCH[3]}
+        done
+        for host in $(scontrol show hostnames "$hosts"); do
+            for n in "${!node_target[@]}"; do
+                if [[ ${node_target[n]} == "$host" ]]; then node_step_gpus[n]=$total; fi
+            done
+        done
+    done < <(sed -n 's/^ *Nodes=\([^ ]*\) CPU_IDs=.* GRES=/\1 /p' <<<"$job")
+}
+
 find_nodes() {
     local job=${SLURM_JOB_ID:-${PBS_NODEFILE:+${PBS_JOBID:-n/a}}} at group host here slots
     notes node && named=("${found[@]}")
@@ -89,6 +107,11 @@ find_nodes() {
         refuse "job $job does not have all the nodes that this script names. Edit its node lines."
     fi
     ((${#node_name[@]})) || refuse "there are no nodes. Add a line such as: node gpu01 via=ssh"
+    [[ -n ${SLURM_JOB_ID-} ]] || return 0
+    if ((${SLURM_PROCID:-0} && (${#node_name[@]} > 1 || ${SLURM_LOCALID:-0}))); then
+        echo "Task $SLURM_PROCID has nothing to do: task 0 runs on all the nodes." >&2 && exit 0
+    fi
+    count_slurm_gpus
 }
 
 bash_on() { # NODE: runs its standard input there
@@ -98,8 +121,10 @@ bash_on() { # NODE: runs its standard input there
     srun)
         options=(--cpus-per-task="${node_cores[$1]}")
         if [[ -n ${node_group[$1]} ]]; then options+=(--het-group="${node_group[$1]}"); fi
+        if ((node_step_gpus[$1])); then options+=(--gpus="${node_step_gpus[$1]}"); fi
         ( # srun reads these as options, but they describe the job's own tasks or another step.
-            unset CUDA_VISIBLE_DEVICES SLURM_{DISTRIBUTION,LABELIO,NPROCS,UNBUFFEREDIO} \
+            unset CUDA_VISIBLE_DEVICES SLURM_{DISTRIBUTION,EXCLUSIVE,LABELIO,NPROCS,UNBUFFEREDIO} \
+                SLURM_STD{IN,OUT,ERR}MODE SRUN_{INPUT,OUTPUT,ERROR} \
                 "${!SLURM_CPU_BIND@}" "${!SLURM_CPUS_PER_@}" "${!SLURM_GPU@}" \
                 "${!SLURM_MEM_BIND@}" "${!SLURM_NTASKS@}" "${!SLURM_TRES_@}"
             exec srun --job-name=benchtui --overlap --export=ALL --mpi=none --cpu-bind=none \

@@ -141,6 +141,7 @@ check_blocks() {
 run_plain() {
     local rounds round at
     node_name=() node_via=() node_target=() node_note=() node_cores=() node_group=()
+    node_step_gpus=()
     failed='' ran='' whole_job='' busy_ports='' port=$((20000 + RANDOM % 10000))
     notes variables && variables_notes=("${found[@]}")
     notes bench && bench_notes=("${found[@]}")

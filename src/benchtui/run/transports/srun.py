@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 
 from benchtui.cluster.model import Cluster, Node
 from benchtui.run.transports.channel import SHELL, Channel, through_program
@@ -15,18 +16,27 @@ _NOT_OURS = (
     "SLURM_CPU_BIND",
     "SLURM_CPUS_PER_",
     "SLURM_DISTRIBUTION",
+    "SLURM_EXCLUSIVE",
     "SLURM_GPU",
     "SLURM_LABELIO",
     "SLURM_MEM_BIND",
     "SLURM_NPROCS",
     "SLURM_NTASKS",
+    "SLURM_STD",
     "SLURM_TRES_",
     "SLURM_UNBUFFEREDIO",
     "SRUN_CPUS_PER_TASK",
+    "SRUN_ERROR",
+    "SRUN_INPUT",
+    "SRUN_OUTPUT",
 )
+_HARMLESS = "lacks support for cpu binding"  # what some sites answer to --cpu-bind=none
 
 
-def step(node: Node) -> list[str]:
+def step(node: Node, cluster: Cluster) -> list[str]:
+    # Slurm refuses --gres above the job's mean for a node, and only cons_tres knows --gpus.
+    by_node = cluster.allocation is None or cluster.allocation.gpus_by_node
+    gpus = "--gres=gpu:" if by_node else "--gpus="
     return [
         "srun",
         *([] if node.het_group is None else [f"--het-group={node.het_group}"]),
@@ -39,10 +49,14 @@ def step(node: Node) -> list[str]:
         "--ntasks=1",
         f"--nodelist={node.slurm_name or node.name}",
         *([f"--cpus-per-task={node.cores}"] if node.cores else []),
-        *([f"--gres=gpu:{len(node.job_gpus)}"] if node.job_gpus else []),
+        *([f"{gpus}{len(node.job_gpus)}"] if node.job_gpus else []),
     ]
 
 
 async def connect(node: Node, cluster: Cluster) -> Channel:
     env = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_OURS)}
-    return await through_program([*step(node), *SHELL], env)
+    return replace(await through_program([*step(node, cluster), *SHELL], env), explain=_explain)
+
+
+def _explain(said: str) -> str:
+    return "\n".join(line for line in said.splitlines() if _HARMLESS not in line)

@@ -26,12 +26,15 @@ _ONLY_OPENSSH = (
     "bindinterface",
     "certificatefile",
     "controlpath",
+    "forwardagent",
+    "gssapidelegatecredentials",  # without the ticket, a home on NFSv4 or AFS cannot be read
     "hostkeyalias",
     "identityagent",
     "knownhostscommand",
     "proxycommand",
     "proxyjump",
     "revokedhostkeys",
+    "setenv",
 )
 
 
@@ -44,7 +47,7 @@ async def connect(node: Node, cluster: Cluster) -> Channel:
     if not shutil.which("ssh"):
         return await _without_openssh(node, cluster)
     settings = await openssh.settings(node, cluster)
-    if all(settings.get(name, ["none"]) == ["none"] for name in _ONLY_OPENSSH):
+    if all(settings.get(name, ["no"]) in (["no"], ["none"]) for name in _ONLY_OPENSSH):
         with contextlib.suppress(_Refused):
             return await _direct(settings["hostname"][0], _options(settings))
     return await openssh.connect(node, cluster, settings)
