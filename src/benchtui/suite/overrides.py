@@ -83,6 +83,10 @@ class Overrides:
         if key == "matrix" and isinstance(matrix, Table) and keys[1:]:
             if keys[1] not in matrix.items and (hint := did_you_mean(keys[1], matrix.items)):
                 self.problems.add(value.place, "", f"there is no axis {quoted(keys[1])}.{hint}")
+        elif key == "argv" and keys[1:]:
+            if meant := _dashed(keys[1], entry.get("argv")):
+                problem = f"{quoted(keys[1])} would be added as a word of its own."
+                self.problems.add(value.place, "", f"{problem} Did you mean {quoted(meant)}?")
         elif key not in ENTRY.keys and key not in entry.items:
             hint = ENTRY.suggest(key) or f" The keys are {', '.join(ENTRY.keys)}."
             self.problems.stop(value.place, "", f"unknown key {quoted(key)}.{hint}")
@@ -118,6 +122,19 @@ class Overrides:
         elif (extra := appended(value)) is not None:
             value = Items(listed(old) + extra, value.place)
         return Table({**entry.items, key: value}, entry.place)
+
+
+def _dashed(name: str, argv: Value | None) -> str | None:
+    """The flag in `argv` that `name` is, but for its dashes."""
+    if isinstance(argv, Table):
+        words = list(argv.items)
+    else:
+        texts = (item.text for item in listed(argv) if isinstance(item, Scalar))
+        words = [word.partition("=")[0] for text in texts for word in text.split()]
+    if name.startswith("-") or name in words:
+        return None
+    bare = name.replace("_", "-")
+    return next((word for word in words if word.lstrip("-").replace("_", "-") == bare), None)
 
 
 def _place(option: str) -> Place:
