@@ -11,6 +11,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from benchtui.errors import InputError
+from benchtui.reports.document import document
 from benchtui.reports.formats import render
 from benchtui.suite.load import load_suite
 from benchtui.suite.model import Reference
@@ -162,3 +163,28 @@ def test_the_closing_reports_import_nothing_heavy():
         "print({'xml', 'html', 'csv', 'yaml', 'pydantic', 'rich', 'statistics'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_small_runs_text_starts_with_its_result_and_is_short(tmp_path):
+    summary = judged(tmp_path, nodes=[node("n1", cpu="Simulated CPU", kernel="6.1")])
+    assert render(summary, "text").splitlines() == [
+        "Benchmark  Status   Rate  Unit   Spread  Time",
+        "b          pass    100.0  img/s     ±0%  0:05",
+        "",
+        "Run       suite · 2023-11-14 22:13:20 UTC · 1 node · no GPU · 0:05",
+        "Hardware  n1 · Simulated CPU · 8 cores",
+        "Software  kernel 6.1 · benchtui 0",
+        f"Folder    {tmp_path}",
+        "",
+        "Score 100.0",
+        "PASS: 1 passed",
+    ]
+
+
+@pytest.mark.parametrize("names", ["", "a", "ab"])
+def test_the_json_written_in_pieces_is_the_whole_document(tmp_path, names):
+    recording = Recording(tmp_path, list(map(bench, names)), [node("n1", 2)])
+    for name in names:
+        recording.play(name)
+    summary = recording.finish()
+    assert json.loads(render(summary, "json")) == document(summary)

@@ -15,6 +15,7 @@ from benchtui.errors import InputError
 from benchtui.reports.document import document
 from benchtui.reports.formats import FORMATS, render
 from benchtui.results.follow import Follower, judge
+from benchtui.results.lines import Parser
 from benchtui.rundir.control import claim
 from benchtui.rundir.layout import RunDir
 from perf.synthetic_run import Shape, feed_run
@@ -252,3 +253,39 @@ def test_a_run_directory_of_format_1_is_still_judged_as_it_was():
 
     assert essence(document(judge(run))) == essence(json.loads(run.summary.read_text()))
     assert judge(run).headline.startswith("train: peers: vm/gpu1: 30% slower")
+
+
+def test_judging_holds_the_sums_of_few_benchmarks_at_once_and_each_gets_its_samples(tmp_path):
+    names = [f"b{number}" for number in range(1, 9)]
+    recording = Recording(tmp_path, list(map(bench, names)), [node("n1", 1)], {"n1": -300})
+    for number, name in enumerate(names, 1):
+        recording.play(name, steady(5), meters={"*": {"load": number / 10}})
+    recording.finish()
+    follower, held = Follower(recording.run), []
+    while follower.poll(0):
+        held.append(len(follower._state.processes))
+    assert max(held) <= 3
+    loads = [
+        c.value for r in follower.summary().benchmarks for c in r.checks if c.name == "gpu_load"
+    ]
+    assert loads == [number / 10 for number in range(1, 9)]
+
+
+def test_a_large_run_is_read_as_a_small_one_is():
+    pytest.importorskip("orjson")
+    large = Parser()
+    large([b'{"padding": "%b"}' % (b"x" * 2**20)])
+    assert large._loads is not json.loads
+    odd = [
+        b'{"loss": NaN}',
+        b'{"a": "\\udc80"}',
+        b'{"a": "\xff"}',
+        b'{"a": 1e999}',
+        b"[1]",
+        b"{",
+        b"",
+    ]
+    for line in odd:
+        lines = [b'{"items": 0.1, "rank": 3}', line]
+        assert repr(large(lines)) == repr(Parser()(lines))
+        assert large(lines)[0] == {"items": 0.1, "rank": 3}

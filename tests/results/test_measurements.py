@@ -25,12 +25,16 @@ from tests.results.runs import bench, judged, only, steady
         ([{"rate": r, "rank": k} for k, r in [(0, 1), (1, 1), (0, 10), (1, 30)]], {}, 40),
         ([{"rate": 30, "rank": 1}, {"rate": 10, "rank": 0}], {"scope": "job"}, 10),
         ([{"rate": 5, "series": "only"}], {}, 5),
+        ([*steady(100, 2), {"rate": 25}], {}, 40),
+        ([{"rate": 1}, {"rate": 25}, *steady(100, 1)], {}, 40),
+        (steady(100, skip="3"), {}, 100),
+        (steady(100, series="a", error="0.25"), {}, 100),
         ([{"rate": 5, "series": "a"}, {"rate": 6, "series": "b"}], {"series": "b"}, 6),
     ],
 )
 def test_the_rate_is_total_items_over_total_seconds_after_warm_up(tmp_path, records, rules, rate):
     summary = judged(tmp_path, bench(metrics=rules), records=records)
-    assert summary.verdict == "pass"
+    assert (summary.verdict, only(summary, "data").status) == ("pass", "pass")
     assert summary.benchmarks[0].rate == pytest.approx(rate)
 
 
@@ -48,6 +52,35 @@ def test_counts_that_arrive_together_are_no_impossible_measurement():
     data = Measurements(Metrics(warmup=0))
     data.add([{"t": 2.0, "items": 10}, {"t": 2.0, "items": 30}])
     assert (data.impossible, data.estimates()[""].rate) == (None, 20)
+
+
+def test_counts_that_arrive_with_the_warm_up_record_bring_no_free_work():
+    data = Measurements(Metrics())
+    data.add([{"t": t, "items": 10} for t in (5.0, 10.0) for _ in range(5)])
+    assert data.estimates()[""].rate == 10
+
+
+def test_a_series_without_a_rate_is_a_warning(tmp_path):
+    summary = judged(tmp_path, records=[*steady(5, series="a"), *steady(0, series="b")])
+    assert only(summary, "data")[1:3] == (
+        "warn",
+        "no rate for b: its measurements add up to no work",
+    )
+
+
+@pytest.mark.parametrize(
+    ("records", "log", "words"),
+    [
+        ([*steady(100, 2), *steady(9000, 1, unit="tok/s")], "", "changed from img/s to tok/s"),
+        ([{"seconds": 2}, {"throughput": 5}], "", "none of its records has `items` or `rate`"),
+        ([{"items": 1, "t": 1.8e9}] * 3, "", "arrived together, so they cannot be timed"),
+        ([], "benchtui: passed over a record, as it is not JSON: '{'\n", "as it is not JSON: '{'"),
+    ],
+)
+def test_records_that_give_no_rate_fail_with_the_true_reason(tmp_path, records, log, words):
+    summary = judged(tmp_path, records=records, ends={"*": {"log": log}})
+    assert (summary.verdict, summary.benchmarks[0].rate) == ("fail", None)
+    assert words in summary.headline
 
 
 def test_the_spread_and_uncertainty_are_those_of_the_measurements(tmp_path):
@@ -73,14 +106,18 @@ def state(data):
     return repr([tallies, data.start, data.last, data.longest_gap, data.loss, data.impossible])
 
 
-@settings(max_examples=60)
+ODD = [{"loss": "nan"}, {"seconds": 0}, {"rank": 1}, {"wait": -1}]
+ODD += [{"rate": 3, "items": None, "seconds": None}, {"items": 5, "seconds": 2}]
+
+
+@settings(max_examples=80)
 @given(
     seed=st.integers(0, 10**6),
     count=st.integers(40, 700),
     fields=st.sets(st.sampled_from(["loss", "wait", "compute", "epoch"])),
     bare=st.booleans(),
     warmup=st.sampled_from([0, 1, 20]),
-    odd=st.sampled_from([{}, {}, {"loss": "nan"}, {"seconds": 0}, {"rank": 1}, {"wait": -1}]),
+    odd=st.sampled_from([{}, {}, *ODD]),
 )
 def test_records_read_in_bulk_sum_exactly_as_one_by_one(seed, count, fields, bare, warmup, odd):
     draw = random.Random(seed)

@@ -163,3 +163,52 @@ def test_one_throttled_gpu_in_sixteen_gets_the_same_line_from_a_run_and_its_scri
     )
     assert (script.returncode, summary(tmp_path / "script")["headline"]) == (1, line)
     assert line in script.stdout
+
+
+# A job's ranks share its pace: 50 with the sick node in it, else 100. Only `compute` is their own.
+RANKS = """
+echo "$HOSTNAME" >"job.$MASTER_ADDR.$MASTER_PORT.$RANK"
+until (($(cat "job.$MASTER_ADDR.$MASTER_PORT".* | wc -l) == WORLD_SIZE)); do sleep 0.05; done
+seconds=1 compute=0.9
+grep -qx "${SICK%/*}" "job.$MASTER_ADDR.$MASTER_PORT".* && seconds=2
+[[ $HOSTNAME/$LOCAL_RANK == "$SICK" ]] && compute=1.8
+for _ in 1 2 3 4; do
+    echo "{\\"items\\": 100, \\"seconds\\": $seconds, \\"compute\\": $compute}"
+done >>"$BENCHTUI_METRICS"
+"""
+
+
+def test_pairings_name_the_common_node_and_compute_time_the_straggler(tmp_path, cluster, nvml):
+    for node in ("node1", "node2", "node3", "node4"):
+        nvml.on(cluster, node, "healthy", "gpus = 2")
+
+    def job(scope, **plan):
+        return {
+            "command": RANKS,
+            "env": {"SICK": "node3/1"},
+            "plan": {"method": "distributed", **plan},
+            "metrics": {"scope": scope},
+            "validation": {"gpu_load": False, "gpu_mem": False},
+        }
+
+    pairs = {"scale": "2_nodes", "each": True}
+    write_suite(
+        tmp_path,
+        pairs=job("job", **pairs),
+        shifted=job("job", **pairs, shift=1),
+        ddp=job("process"),
+    )
+    result = benchtui("run", "--nodes", "node[1-4]", "--out", "out", cwd=tmp_path)
+    assert result.returncode == 1
+    *pairings, ddp = summary(tmp_path / "out")["benchmarks"]
+
+    def failed(result):
+        found = (check for check in result["checks"] if check["status"] == "fail")
+        return [(check["name"], check["where"], check["value"]) for check in found]
+
+    for pairing in pairings:
+        assert (pairing["rate"], failed(pairing)) == (150, [("peers", "node3", 0.5)])
+        assert "50% slower than the median, with node4 and node2" in pairing["reason"]
+        assert pairing["failure"]["rerun"].endswith("--select pairs,shifted")
+    assert (ddp["rate"], failed(ddp)) == (400, [("peers", "node3/gpu1", 0.5)])
+    assert "in its own compute time" in ddp["reason"]

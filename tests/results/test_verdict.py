@@ -1,6 +1,7 @@
 import pytest
 
 from benchtui.results.follow import judge
+from benchtui.suite.model import Reference
 from tests.results.runs import Recording, bench, checks, judged, node, steady, with_gpu
 
 
@@ -87,3 +88,38 @@ def test_provenance_names_the_nodes_where_versions_differ(tmp_path):
     assert summary.provenance["driver"] == "570 (n[1-2]) and 535 (n3)"
     assert (summary.provenance["torch"], summary.provenance.get("nccl")) == ("2.9", None)
     assert summary.benchmarks[0].notes == ("fits in cache",)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "records", "words"),
+    [
+        ({"min": 99}, [*steady(1, series="a"), *steady(1, series="b")], "metrics.series picks one"),
+        ({"value": 99}, steady(1), "the reference has no bound"),
+    ],
+)
+def test_a_reference_that_was_not_applied_is_noted(tmp_path, bounds, records, words):
+    spec = bench(validation={"references": (Reference(None, **bounds),)})
+    (note,) = judged(tmp_path, spec, records=records).notes
+    assert note.startswith("Could not check reference on n1: ")
+    assert words in note
+
+
+@pytest.mark.parametrize(
+    ("gpus", "method", "noted"), [(0, "per_gpu", False), (2, "njobs", False), (1, "per_gpu", True)]
+)
+def test_on_one_node_only_a_lone_gpu_is_said_to_have_no_peer(tmp_path, gpus, method, noted):
+    summary = judged(tmp_path, bench(plan={"method": method}), [node("n1", gpus)])
+    assert any("check peers" in note for note in summary.notes) == noted
+
+
+def test_one_idle_sample_in_a_window_of_an_instant_fails_nothing(tmp_path):
+    recording = Recording(tmp_path, [bench()], [node("n1", 1)])
+    (process,) = recording.start()
+    recording.record(process, *steady(5, 1, t=recording.now + 0.4))
+    recording.record(process, *steady(5, 3, t=recording.now + 0.6))
+    recording.second({"*": {"load": 0.0}})
+    recording.end(process)
+    recording.event("benchmark_end", benchmark="b")
+    summary = recording.finish()
+    assert (summary.verdict, summary.findings) == ("pass", ())
+    assert "check gpu_load on n1/gpu0: the measured window is under a second" in summary.notes[0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,39 @@ from benchtui.rundir.layout import FORMAT, read_document
 
 
 def render(summary: Summary) -> str:
-    return json.dumps(document(summary), indent=2) + "\n"
+    text = ""
+    for piece in pieces(summary):
+        text += piece  # grows in place, where join would hold the report twice
+    return text
+
+
+def pieces(summary: Summary) -> Iterator[str]:
+    """The text a benchmark at a time, as the whole of a large run's would crowd the memory."""
+    yield f'{{\n{_fields(_run(summary), "  ")},\n  "benchmarks": ['
+    for at, result in enumerate(summary.benchmarks):
+        fields = _fields(_benchmark(result) | _details(result), " " * 6)
+        yield f"{',' if at else ''}\n    {{\n{fields}\n    }}"
+    yield "\n  ]\n}\n"
+
+
+def _fields(fields: dict[str, Any], indent: str) -> str:
+    """A line for each field, and for each object in a list, so that grep finds a whole check."""
+    lines = []
+    for key, value in fields.items():
+        if value and isinstance(value, list) and isinstance(value[0], dict):
+            rows = ",\n".join(f"{indent}  {json.dumps(row)}" for row in value)
+            lines.append(f'{indent}"{key}": [\n{rows}\n{indent}]')
+        else:
+            lines.append(f'{indent}"{key}": {json.dumps(value)}')
+    return ",\n".join(lines)
 
 
 def document(summary: Summary) -> dict[str, Any]:
+    benchmarks = [_benchmark(result) | _details(result) for result in summary.benchmarks]
+    return _run(summary) | {"benchmarks": benchmarks}
+
+
+def _run(summary: Summary) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "verdict": summary.verdict,
@@ -33,7 +63,6 @@ def document(summary: Summary) -> dict[str, Any]:
         "end_reason": summary.end_reason,
         "checks": [_check(check) for check in summary.checks],
         "notes": list(summary.notes),
-        "benchmarks": [_benchmark(result) for result in summary.benchmarks],
         "scaling": encode(summary.scaling),
         "provenance": dict(summary.provenance),
         "options": list(summary.plan.options),
@@ -41,16 +70,23 @@ def document(summary: Summary) -> dict[str, Any]:
 
 
 def load(name: str) -> dict[str, Any]:
-    """The report of a run directory, judged now, or one that was saved to a file."""
+    """The report of a run directory, judged now, or one that was saved to a file.
+
+    It lacks each benchmark's processes and checks, which are its bulk and are never compared.
+    """
     path = Path(name).expanduser()
     if not path.is_file():
-        return document(judge(find_run(name)))
+        summary = judge(find_run(name))
+        return _run(summary) | {"benchmarks": list(map(_benchmark, summary.benchmarks))}
     saved = read_document(path)
     if saved is None or read_recorded(saved, name) is None:
         raise InputError(
             f"{name}: this is not a whole JSON report. Name a run directory, or a file that "
             "`benchtui report --format json` wrote."
         )
+    for entry in saved["benchmarks"]:
+        entry.pop("processes", None)
+        entry.pop("checks", None)
     return saved
 
 
@@ -84,6 +120,11 @@ def _benchmark(result: BenchmarkResult) -> dict[str, Any]:
         "models": encode(result.models),
         "nodes": encode(result.nodes),
         "series": encode(result.series),
+    }
+
+
+def _details(result: BenchmarkResult) -> dict[str, Any]:
+    return {
         "processes": [_process(process) for process in result.processes],
         "checks": [_check(check) for check in result.checks],
     }

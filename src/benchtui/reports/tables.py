@@ -50,23 +50,25 @@ def subtitle(summary: Summary) -> str:
 
 def benchmarks(summary: Summary) -> Table:
     header = "Benchmark|Status|>Rate|>Per device|Unit|>Spread|>Devices|>Per joule|>Time|Note"
-    return table("Benchmarks", header, map(_benchmark_row, summary.benchmarks))
+    several = any(result.devices > 1 for result in summary.benchmarks)
+    return table("Benchmarks", header, (_benchmark_row(r, several) for r in summary.benchmarks))
 
 
-def _benchmark_row(result: BenchmarkResult) -> list[str]:
+def _benchmark_row(result: BenchmarkResult, several_devices: bool) -> list[str]:
     if not result.processes or result.status == "skip":
         return [result.name, result.status, *[""] * 7, result.reason or ""]
     by_series = result.rate is None and result.series
     by_model = len(result.models) > 1
     troubles = dict.fromkeys(check.name for check in result.problems)
+    per_device = "by model" if by_model else rate(result.rate_per_device)
     return [
         result.name,
         result.status,
         "by series" if by_series else rate(result.rate),
-        "" if by_series else "by model" if by_model else rate(result.rate_per_device),
+        per_device if several_devices and not by_series else "",
         result.unit or "",
         plus_minus(result.spread),
-        str(result.devices),
+        str(result.devices) if several_devices else "",
         "" if result.items_per_joule is None else rate(result.items_per_joule),
         duration(result.seconds),
         ", ".join(troubles),

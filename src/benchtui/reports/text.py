@@ -1,39 +1,63 @@
-"""The report for a terminal or a log. What matters most comes last, next to the prompt."""
+"""The report for a terminal or a log: the results first, and the verdict next to the prompt."""
 
 from __future__ import annotations
 
+import shlex
 import unicodedata
 from collections.abc import Iterable, Iterator
 
 from benchtui.reports import tables
 from benchtui.reports.tables import Table
 from benchtui.results.summary import BenchmarkResult, Summary
+from benchtui.results.wording import rate
 from benchtui.text import one_line, printable
+
+_IN_SUBTITLE = ("suite", "started", "job")
+_HARDWARE = {"nodes": "{}", "gpus": "{}", "power limit": "limit {}", "cpu": "{}"}
+_HARDWARE |= {"cores": "{} cores", "memory": "{}"}
 
 
 def render(summary: Summary) -> str:
     failing = [result for result in summary.benchmarks if result.failing]
     blocks = [
-        [one_line(f"{summary.plan.suite} · {tables.subtitle(summary)}"), one_line(summary.path)],
-        _titled("Set-up", columns(tables.setup(summary))[1:]),
+        columns(tables.benchmarks(summary)),
         *(
             _titled(table.title, columns(table))
             for table in (
-                tables.subtotals(summary.benchmarks, most_nodes=4),
                 tables.series(summary.benchmarks),
                 tables.scaling(summary),
-                tables.benchmarks(summary),
+                tables.subtotals(summary.benchmarks, most_nodes=4),
             )
         ),
+        _setup(summary),
         _titled("Notes", tables.notes(summary)),
         _titled("Warnings", tables.warning_lines(summary)),
         _titled(
             "Failures",
             [*tables.run_failure_lines(summary), *(line for r in failing for line in account(r))],
         ),
-        [tables.score_line(summary), f"{summary.verdict.upper()}: {summary.headline}"],
+        [*_score(summary), f"{summary.verdict.upper()}: {summary.headline}"],
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+
+def _setup(summary: Summary) -> list[str]:
+    facts = {key: value for key, value in summary.provenance.items() if key not in _IN_SUBTITLE}
+    hardware = [form.format(facts.pop(key)) for key, form in _HARDWARE.items() if key in facts]
+    rows = {
+        "Run": [summary.plan.suite, tables.subtitle(summary)],
+        "Hardware": hardware,
+        "Software": [f"{key} {value}" for key, value in facts.items()],
+        "Options": [shlex.join(summary.plan.options)],
+        "Folder": [summary.path],
+    }
+    return [f"{name:<10}{one_line(' · '.join(row))}" for name, row in rows.items() if any(row)]
+
+
+def _score(summary: Summary) -> list[str]:
+    if len(summary.benchmarks) > 1:
+        return [tables.score_line(summary)]
+    return [f"Score {rate(summary.score)}"]  # a mean of one needs no explaining
 
 
 def account(result: BenchmarkResult) -> Iterator[str]:

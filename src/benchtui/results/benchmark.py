@@ -8,10 +8,9 @@ from dataclasses import replace
 from benchtui.results import checks
 from benchtui.results.deaths import last_lines
 from benchtui.results.derived import items_per_joule, rate_history
-from benchtui.results.evidence import BenchmarkEvidence
+from benchtui.results.evidence import BenchmarkEvidence, ReadLog
 from benchtui.results.process import (
     JudgedProcess,
-    ReadLog,
     job_facts,
     judge_process,
     one_for_each_place,
@@ -83,7 +82,8 @@ class BenchmarkJudge:
                         self._processes[process] = key, judged
             estimates = {log: judged.estimates for log, (_, judged) in self._processes.items()}
             broken = any(judged.broken for _, judged in self._processes.values())
-            self._rates = self._key, benchmark_rates(self.log, estimates, broken=broken)
+            before = self._rates[1] if self._rates else None
+            self._rates = self._key, benchmark_rates(self.log, estimates, before, broken=broken)
         return self._rates[1]
 
     def _judge(self) -> BenchmarkResult:

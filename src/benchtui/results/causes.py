@@ -63,7 +63,8 @@ def wait_share(process: ProcessLog) -> float | None:
 
 
 def mean_reading(processes: Sequence[ProcessLog], meter: str) -> float | None:
-    means = [gpu.meters[meter].mean for process in processes for gpu in process.window.gpus]
+    windows = (p.window for p in processes if not (meter == "load" and p.window.brief))
+    means = [gpu.meters[meter].mean for window in windows for gpu in window.gpus]
     known = [mean for mean in means if mean is not None]
     return sum(known) / len(known) if known else None
 

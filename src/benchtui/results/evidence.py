@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from benchtui.results.standings import Standing
 from benchtui.results.state import ProcessLog, RunState
 from benchtui.results.tally import Estimate
 from benchtui.suite.model import Benchmark, Validation
+
+ReadLog = Callable[[str], str]  # the end of a process's log, by its id
 
 
 class JobFacts(NamedTuple):
@@ -33,6 +35,7 @@ class ProcessEvidence:
     measurements: int  # after warm-up
     running: bool
     death: Death | None
+    read_log: ReadLog
 
 
 @dataclass(slots=True)

@@ -1,4 +1,4 @@
-"""Reads a run directory as it grows. This is the only I/O in `results`."""
+"""Reads a run directory as it grows. With `lines`, this is the only I/O in `results`."""
 
 from __future__ import annotations
 
@@ -6,13 +6,14 @@ import gc
 import math
 import os
 import time
+from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, compress
 from pathlib import Path
 
 from benchtui.errors import InputError
 from benchtui.results.history import number
-from benchtui.results.lines import Record, parse
+from benchtui.results.lines import Parser, Record, chunks, file_size, parse_one
 from benchtui.results.recorded import Recorded, read_recorded
 from benchtui.results.state import NodeLog, ProcessLog, RunState
 from benchtui.results.summary import Summary
@@ -21,7 +22,6 @@ from benchtui.results.window import Batch
 from benchtui.rundir.control import is_alive
 from benchtui.rundir.layout import FORMAT, RunDir, read_document
 
-_CHUNK = 1 << 17
 _LOG_TAIL = 1 << 16
 
 
@@ -44,6 +44,7 @@ class Follower:
         self._state = RunState(run.read_plan())
         self._judge = Judge(self._state, str(run.path), self._read_baseline(), self._read_log)
         self._round: Iterator[None] | None = None
+        self._parse = Parser()
         self._events_offset = 0
         self._unfinished: dict[ProcessLog, tuple[str, int]] = {}  # its metrics file and offset
         self._telemetry: dict[str, str] = {}
@@ -81,29 +82,43 @@ class Follower:
         # Sized before the events are read, so that no sample is passed before its process is known.
         sizes = self._telemetry_sizes()
         held: list[Record] = []
-        for lines, offset in _chunks(self.run.events, self._events_offset):
+        for lines, offset in chunks(self.run.events, self._events_offset):
             self._events_offset = offset
-            for event in parse(lines):
+            for event in self._parse(lines):
                 if event.get("event") in ("process_end", "benchmark_end", "end"):
                     held.append(event)
-                else:
-                    self._apply(event)
+                    continue
+                if event.get("event") == "benchmark_start" and held:
+                    yield from self._catch_up(held)
+                    held = []
+                self._apply(event)
             yield
         final = not alive or any(event["event"] == "end" for event in held)
         if final and alive:
             sizes = self._telemetry_sizes()
+        yield from self._read_data(held, sizes, final=final)
+        if held or state.live == final:
+            state.live = not final
+            yield
+
+    def _catch_up(self, held: list[Record]) -> Iterator[None]:
+        """Judge what has ended before the next benchmark is taken in, which bounds the memory."""
+        yield from self._read_data(held, self._telemetry_sizes(), final=True, ended_only=True)
+        self._judge.results(time.time())
+        yield
+
+    def _read_data(
+        self, held: list[Record], sizes: dict[str, int], *, final: bool, ended_only: bool = False
+    ) -> Iterator[None]:
         yield from self._read_metrics()
         for event in held:
             if event["event"] == "process_end":
                 self._apply(event)
         for name, size in sizes.items():
-            yield from self._read_telemetry(state.nodes[name], size, final)
+            yield from self._read_telemetry(self._state.nodes[name], size, final, ended_only)
         for event in held:
             if event["event"] != "process_end":
                 self._apply(event)
-        if held or state.live == final:
-            state.live = not final
-            yield
 
     def _apply(self, event: Record) -> None:
         state, kind = self._state, event.get("event")
@@ -126,7 +141,7 @@ class Follower:
                     self._damaged(self.run.metrics(process.spec.id), process.where)
             elif kind == "end":
                 for name, size in dict(event.get("telemetry_bytes") or {}).items():
-                    if _size(self.run.telemetry(name)) < size:
+                    if file_size(self.run.telemetry(name)) < size:
                         self._damaged(self.run.telemetry(name), name)
             elif kind is None:
                 self._damaged(self.run.events)
@@ -144,28 +159,34 @@ class Follower:
 
     def _read_metrics(self) -> Iterator[None]:
         for process, (path, start) in self._unfinished.items():
-            for lines, offset in _chunks(path, start):
+            for lines, offset in chunks(path, start):
                 self._unfinished[process] = (path, offset)
-                process.data.add(parse(lines))
+                process.data.add(self._parse(lines))
                 process.touch()
                 yield
 
     def _telemetry_sizes(self) -> dict[str, int]:
         for name in self._state.nodes.keys() - self._telemetry.keys():
             self._telemetry[name] = str(self.run.telemetry(name))
-        return {name: _size(path) for name, path in self._telemetry.items()}
+        return {name: file_size(path) for name, path in self._telemetry.items()}
 
-    def _read_telemetry(self, node: NodeLog, size: int, final: bool) -> Iterator[None]:
+    def _read_telemetry(
+        self, node: NodeLog, size: int, final: bool, ended_only: bool
+    ) -> Iterator[None]:
+        """`ended_only` leaves the samples that may belong to processes not yet known."""
         if node.state == "connecting":
             return
         for process in node.watching:
             process.aim_window(final=final)
         start = min([node.offset, *(p.window.offset for p in node.watching if p.window.open)])
-        if start < size:
-            for lines, end in _chunks(self._telemetry[node.name], start, size):
-                node.add(_batch(lines, start, end, len(node.gpus)))
-                start = end
+        for lines, end in chunks(self._telemetry[node.name], start, size):
+            due = bisect_right(lines, node.last_ending, key=_time) if ended_only else len(lines)
+            if due:
+                node.add(_batch(self._parse(lines[:due]), lines[:due], start, len(node.gpus)))
                 yield
+            if due < len(lines):
+                break
+            start = end
         node.watching = [p for p in node.watching if p.benchmark.ended is None or p.window.open]
 
     def _read_baseline(self) -> Recorded | None:
@@ -185,37 +206,11 @@ class Follower:
             return ""
 
 
-def _batch(lines: list[bytes], start: int, end: int, gpus: int) -> Batch:
-    starts = accumulate((len(line) + 1 for line in lines), initial=start)
-    stamped = [
-        (sample, at)
-        for sample, at in zip(parse(lines), starts, strict=False)
-        if number(sample.get("t")) is not None
-    ]
-    return Batch([sample for sample, _ in stamped], [*(at for _, at in stamped), end], gpus)
+def _batch(records: list[Record], lines: list[bytes], start: int, gpus: int) -> Batch:
+    *starts, end = accumulate((len(line) + 1 for line in lines), initial=start)
+    stamped = [number(record.get("t")) is not None for record in records]
+    return Batch([*compress(records, stamped)], [*compress(starts, stamped), end], gpus)
 
 
-def _size(path: str | Path) -> int:
-    try:
-        return os.stat(path).st_size
-    except OSError:
-        return 0
-
-
-def _chunks(
-    path: str | Path, offset: int, size: int | None = None
-) -> Iterator[tuple[list[bytes], int]]:
-    """Whole lines, with the offset after them. No file stays open while the caller works."""
-    size = _size(path) if size is None else size
-    while offset < size:
-        try:
-            with open(path, "rb") as file:
-                file.seek(offset)
-                data = file.read(min(_CHUNK, size - offset) - 1) + file.readline()
-        except OSError:
-            return
-        *lines, torn = data.split(b"\n")
-        if not lines:
-            return
-        offset += len(data) - len(torn)
-        yield lines, offset
+def _time(line: bytes) -> float:
+    return number(parse_one(line).get("t")) or math.inf

@@ -1,27 +1,86 @@
-"""JSON lines to records."""
+"""Growing files of JSON lines, as records."""
 
 from __future__ import annotations
 
+import contextlib
 import json
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 Record = dict[str, Any]
 
+_CHUNK = 1 << 17
+_LARGE_RUN = 1 << 20  # bytes
 
-def parse(lines: list[bytes]) -> list[Record]:
-    """A record for each line; an empty one where the line is not a JSON object."""
-    try:
+
+class Parser:
+    """Changes to orjson, which is over three times as fast, once its import has become worth it."""
+
+    def __init__(self) -> None:
+        self._loads: Callable[[bytes], Any] = json.loads
+        self._bytes = 0
+
+    def __call__(self, lines: list[bytes]) -> list[Record]:
+        """A record for each line; an empty one where the line is not a JSON object."""
         # One call for all the lines takes half the time of a call for each.
-        values = json.loads(b"[%b]" % b",".join(lines))
-    except (ValueError, RecursionError):
-        values = []
-    if len(values) != len(lines):
-        values = [_parse_one(line) for line in lines]
-    return [value if type(value) is dict else {} for value in values]
+        text = b"[%b]" % b",".join(lines)
+        if self._bytes <= _LARGE_RUN < self._bytes + len(text):
+            with contextlib.suppress(ImportError):
+                import orjson
+
+                self._loads = orjson.loads
+        self._bytes += len(text)
+        try:
+            values = self._loads(text)
+        except (ValueError, RecursionError):  # which includes what only json reads, such as NaN
+            values = []
+        if len(values) != len(lines):
+            return [parse_one(line) for line in lines]
+        return [value if type(value) is dict else {} for value in values]
 
 
-def _parse_one(line: bytes) -> object:
+def parse_one(line: bytes) -> Record:
     try:
-        return json.loads(line.decode(errors="replace"))
+        value = json.loads(line.decode(errors="replace"))
     except (ValueError, RecursionError):
-        return None
+        return {}
+    return value if type(value) is dict else {}
+
+
+def file_size(path: str | Path) -> int:
+    try:
+        return os.stat(path).st_size
+    except OSError:
+        return 0
+
+
+def chunks(
+    path: str | Path, offset: int, size: int | None = None
+) -> Iterator[tuple[list[bytes], int]]:
+    """Whole lines, with the offset after them. No file stays open while the caller works."""
+    size = file_size(path) if size is None else size
+    most = _CHUNK
+    while offset < size:
+        data = _read(path, offset, min(most, size - offset))
+        *lines, torn = data.split(b"\n")
+        if lines:
+            offset, most = offset + len(data) - len(torn), _CHUNK
+            yield lines, offset
+        elif len(data) == most:
+            most *= 4
+        else:
+            return
+
+
+def _read(path: str | Path, offset: int, length: int) -> bytes:
+    # A file object would cost more than the read: a live run has a few new bytes in each of many.
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            return os.pread(descriptor, length, offset)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return b""

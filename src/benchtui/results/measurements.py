@@ -32,8 +32,9 @@ class Stream:
 
 
 class Measurements:
-    def __init__(self, rules: Metrics) -> None:
+    def __init__(self, rules: Metrics, most_marks: int = 128) -> None:
         self.rules = rules
+        self._most_marks = most_marks
         self.clock = 0.0  # the node's, when the process started
         self.series: dict[str, dict[float, Stream]] = {}  # by name ("" for none), then by rank
         self.errors: dict[str, str] = {}
@@ -50,7 +51,10 @@ class Measurements:
         self.progress: float | None = None
         self.info: dict[str, Any] = {}
         self.skip: str | None = None
-        self._streams = 0
+        self.unmeasured = False  # whether a record had neither items nor a rate
+        self.bunched = False  # whether counts without seconds arrived together with warm-up
+        self._streams: list[Stream] = []
+        self._counting: dict[str, list[Stream]] = {}  # what `streams` last gave
         self._previous: dict[float, float] = {}  # each rank's last measurement
 
     def add(self, records: Sequence[Record]) -> None:
@@ -72,6 +76,9 @@ class Measurements:
         done = stream.warm.count + stream.kept.count
         columns = uniform_columns(records) if done >= self.rules.warmup else None
         if columns is None:
+            return False
+        # Bare rates among timed records are weighed one by one.
+        if stream.kept.items != stream.kept.count if "rate" in columns else not stream.kept.timed:
             return False
         count = len(records) - 1
         for column in columns.values():
@@ -105,6 +112,8 @@ class Measurements:
                 self._take_remarks(record, series)
             if record.get("items") is not None or record.get("rate") is not None:
                 self._measure(record, series)
+            elif record:
+                self.unmeasured = True
 
     def _take_loss(self, record: Record, series: str) -> None:
         loss = record["loss"]
@@ -126,6 +135,8 @@ class Measurements:
                 self.progress = min(1.0, max(0.0, done / total))
         if type(record.get("info")) is dict and len(self.info) < MOST_STREAMS:
             self.info = {**self.info, **record["info"]}
+        if "items" in record or "rate" in record:
+            return  # here `skip` and `error` are the program's own figures, such as an error rate
         if type(record.get("skip")) is str:
             self.skip = record["skip"] or "the program cannot run on this device"
         if series and record.get("error") and len(self.errors) < MOST_STREAMS:
@@ -164,7 +175,7 @@ class Measurements:
         ranks = self.series.get(series)
         stream = ranks.get(rank) if ranks else None
         if stream is None:
-            if self._streams == MOST_STREAMS:
+            if len(self._streams) == MOST_STREAMS:
                 self.impossible = f"more than {MOST_STREAMS:,} different series and ranks"
                 return
             since = max(self.clock, t - seconds) if timed else self.last or self.clock
@@ -173,7 +184,14 @@ class Measurements:
         if type(warmup) is not bool:
             warmup = stream.warm.count + stream.kept.count < self.rules.warmup
             stream.warm_by_count = warmup
+        if not (warmup or seconds or stream.kept.count) and stream.warm.count:
+            # Its time went into the warm-up record that it arrived with, so its work must too.
+            warmup = self.bunched = True
         tally = stream.warm if warmup else stream.kept
+        if not (timed and tally.timed) and tally.items and items and seconds:
+            # Once there is a bare rate, each measurement counts as much as the average one.
+            share = tally.items / tally.count / items
+            items, seconds, timed = items * share, seconds * share, False
         if not warmup and self.start is None:
             self.start = self._previous[rank] if stream.warm.count else stream.since
         if self.last is not None and t - self.last > self.longest_gap:
@@ -191,7 +209,10 @@ class Measurements:
             if compute and type(compute) in _NUMBER and SMALLEST < compute < LARGEST:
                 tally.compute += compute
                 tally.compute_items += items
-        if type(unit) is str:
+        if type(unit) is str and unit != stream.unit:
+            if stream.unit and not self.impossible:
+                change = f"the unit changed from {stream.unit} to {unit}"
+                self.impossible = f"{change[:200]}; give each its own `series`"
             stream.unit = unit
         if seconds:
             stream.last_rate = items / seconds
@@ -204,29 +225,32 @@ class Measurements:
         tally.add(items, seconds)
 
     def _open(self, series: str, rank: float, since: float) -> Stream:
-        self._streams += 1
-        stream = Stream(128 if self._streams <= _FULL_HISTORIES else 8, since)
-        self.series.setdefault(series, {})[rank] = stream
+        stream = Stream(self._most_marks if len(self._streams) < _FULL_HISTORIES else 8, since)
+        self._streams.append(stream)
+        ranks = self.series.setdefault(series, {})
+        ranks[rank] = stream
+        self._counting.pop(series, None)
         return stream
 
     def finish(self) -> None:
         """Only now is a lone measurement known to be the only one, which warm-up never drops."""
-        for ranks in self.series.values():
-            for stream in ranks.values():
-                if stream.warm_by_count and (stream.warm.count, stream.kept.count) == (1, 0):
-                    stream.warm, stream.kept = stream.kept, stream.warm
-                    self.start = min(stream.since, self.start or stream.since)
+        for stream in self._streams:
+            if stream.warm_by_count and (stream.warm.count, stream.kept.count) == (1, 0):
+                stream.warm, stream.kept = stream.kept, stream.warm
+                self.start = min(stream.since, self.start or stream.since)
 
     @property
     def notes(self) -> list[str]:
         notes = self.info.get("notes") or []
         return [str(note) for note in notes] if isinstance(notes, list) else [str(notes)]
 
-    def streams(self, series: str) -> list[Stream]:
+    def streams(self, series: str) -> Sequence[Stream]:
         """Those that count towards the rate, lowest rank first."""
-        ranks = self.series.get(series, {})
-        streams = [ranks[rank] for rank in sorted(ranks)]
-        return streams[:1] if self.rules.scope == "job" else streams
+        if series not in self._counting:
+            ranks = self.series.get(series, {})
+            streams = [ranks[rank] for rank in sorted(ranks)]
+            self._counting[series] = streams[:1] if self.rules.scope == "job" else streams
+        return self._counting[series]
 
     def estimates(self) -> dict[str, Estimate]:
         """The rate of each series for which every rank has a measurement after warm-up."""
@@ -241,7 +265,12 @@ class Measurements:
         return next((s.unit for s in self.streams(series) if s.unit), self.rules.unit)
 
     def tallies(self) -> list[Tally]:
-        return [stream.kept for ranks in self.series.values() for stream in ranks.values()]
+        return [stream.kept for stream in self._streams]
+
+    @property
+    def measured(self) -> int:
+        """How many measurements there are after warm-up."""
+        return sum([stream.kept.count for stream in self._streams])
 
 
 def main_series(names: Iterable[str], rules: Metrics) -> str | None:

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from benchtui.results import checks
 from benchtui.results.causes import wait_share
 from benchtui.results.deaths import Death, name_death
-from benchtui.results.evidence import JobFacts, ProcessEvidence
+from benchtui.results.evidence import JobFacts, ProcessEvidence, ReadLog
 from benchtui.results.measurements import main_series
 from benchtui.results.rates import Estimates, series_rows
 from benchtui.results.state import ProcessLog
 from benchtui.results.summary import SEVERITY, Check, ProcessResult, Status
 from benchtui.results.tally import Trace
-
-ReadLog = Callable[[str], str]  # the end of a process's log, by its id
 
 
 class JudgedProcess(NamedTuple):
@@ -54,7 +52,7 @@ def judge_process(
 ) -> JudgedProcess:
     data, ending, limits = log.data, log.ending, log.benchmark.spec.validation
     estimates = data.estimates()
-    measurements = sum(tally.count for tally in data.tallies())
+    measurements = data.measured
     died = ending is not None and not ending.clean and not ending.interrupted
     death = name_death(ending, read_log(log.spec.id)) if ending and died else None
     skipped = bool(ending and (ending.reason == "skipped" or (ending.clean and data.skip)))
@@ -64,7 +62,9 @@ def judge_process(
     if running and earlier and earlier.checked == checked:
         found = earlier.result.checks
     else:
-        evidence = ProcessEvidence(log, limits, job, estimates, measurements, running, death)
+        evidence = ProcessEvidence(
+            log, limits, job, estimates, measurements, running, death, read_log
+        )
         chosen = (run for name, run in checks.OF_A_PROCESS if name not in limits.off)
         found = () if skipped else one_for_each_place([c for run in chosen for c in run(evidence)])
     failed = {check.name for check in found if check.status == "fail"}

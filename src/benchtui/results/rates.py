@@ -50,7 +50,11 @@ class Rates:
 
 
 def benchmark_rates(
-    log: BenchmarkLog, estimates: Mapping[ProcessLog, Estimates], *, broken: bool
+    log: BenchmarkLog,
+    estimates: Mapping[ProcessLog, Estimates],
+    earlier: Rates | None,
+    *,
+    broken: bool,
 ) -> Rates:
     """With a `broken` process there is no total: the others' sum would pass for the whole."""
     rules, lockstep = log.spec.metrics, log.spec.spread.method == "distributed"
@@ -58,15 +62,15 @@ def benchmark_rates(
     workers = [process for team in teams for process in team]
     whole_jobs = rules.scope == "job" and lockstep
 
-    def contender(processes: Sequence[ProcessLog]) -> Contender:
-        counted = _lowest_reporting(processes) if whole_jobs else processes
-        return _contender(processes, counted, _sum([estimates[p] for p in counted], lockstep))
-
-    by_place: dict[str, list[ProcessLog]] = {}
-    for process in workers:
-        by_place.setdefault(process.where, []).append(process)
-    places = [contender(group) for group in (teams if whole_jobs else by_place.values())]
-    jobs = places if whole_jobs else [contender(team) for team in teams if len(team) > 1]
+    # Who is compared with whom is fixed at the start, so only the figures are renewed.
+    if earlier and earlier.places:
+        places, jobs = earlier.places, earlier.jobs
+    else:
+        places, jobs = _contenders(teams, whole_jobs)
+    for contender in {*places, *jobs}:
+        own = _lowest_reporting(contender.processes) if whole_jobs else contender.processes
+        contender.estimates = _sum([estimates[p] for p in own], lockstep)
+        contender.settled = all(map(_settled, own))
     counted = [p for team in teams for p in (_lowest_reporting(team) if whole_jobs else team)]
 
     reporters = {name: p for p in reversed(workers) for name in (*p.data.series, *p.data.errors)}
@@ -84,7 +88,7 @@ def benchmark_rates(
         sum(place.devices for place in places),
         counted,
         places,
-        [job for job in jobs if len(job.processes) > 1],
+        jobs,
         series_rows(workers, totals),
         _subtotals(places, None if broken else main, lockstep, by_node=False),
         _subtotals([p for p in places if len(p.nodes) == 1], main, lockstep, by_node=True),
@@ -122,9 +126,26 @@ def _sum(parts: Sequence[Estimates], lockstep: bool) -> Estimates:
     return {name: added([part[name] for part in parts], lockstep=lockstep) for name in shared}
 
 
-def _contender(
-    processes: Sequence[ProcessLog], counted: Sequence[ProcessLog], estimates: Estimates
-) -> Contender:
+def _contenders(
+    teams: Sequence[Sequence[ProcessLog]], whole_jobs: bool
+) -> tuple[Sequence[Contender], Sequence[Contender]]:
+    """The places, and the jobs with several workers."""
+    if whole_jobs:
+        places = [_contender(team) for team in teams]
+        return places, [job for job in places if len(job.processes) > 1]
+    by_place: dict[str, list[ProcessLog]] = {}
+    for team in teams:
+        for process in team:
+            by_place.setdefault(process.where, []).append(process)
+    jobs = [_contender(team) for team in teams if len(team) > 1]
+    return [_contender(group) for group in by_place.values()], jobs
+
+
+def _settled(process: ProcessLog) -> bool:
+    return process.ending is not None or process.data.measured >= _ENOUGH_WHILE_RUNNING
+
+
+def _contender(processes: Sequence[ProcessLog]) -> Contender:
     first = processes[0]
     nodes = tuple({process.node.name: None for process in processes})
     devices = {place for p in processes for place in p.places or [f"{p.where} {p.spec.rank}"]}
@@ -135,12 +156,8 @@ def _contender(
     where = first.where
     if any(process.where != where for process in processes):
         where = nodes[0]
-    settled = all(
-        p.ending or sum(tally.count for tally in p.data.tallies()) >= _ENOUGH_WHILE_RUNNING
-        for p in counted
-    )
     place = where if len(nodes) == 1 else None
-    return Contender(place, nodes, model, len(devices), like, processes, estimates, settled)
+    return Contender(place, nodes, model, len(devices), like, processes, {}, settled=False)
 
 
 def _models(process: ProcessLog) -> list[str]:

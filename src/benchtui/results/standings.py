@@ -24,6 +24,11 @@ class Standing(NamedTuple):
         gap = round(1 - self.relative, 9)
         return gap > limit and gap > STANDARD_ERRORS * self.error
 
+    def fast(self, limit: float) -> bool:
+        """Whether the median would count as slow beside this one."""
+        lead = self.relative - 1
+        return round(lead / self.relative, 9) > limit and lead > STANDARD_ERRORS * self.error
+
 
 def median(values: Iterable[float]) -> float:
     ordered = sorted(values)

@@ -20,6 +20,7 @@ from benchtui.rundir.codec import decode
 from benchtui.suite.model import Benchmark
 
 _CHECKED_A_SECOND = 50  # processes
+_FULL_HISTORIES = 4096  # a run of more processes keeps a shorter history of each
 
 
 @dataclass(eq=False)
@@ -33,6 +34,7 @@ class NodeLog:
     gpu_errors: dict[int, str] = field(default_factory=dict)  # by position; a recovery clears none
     info: Record = field(default_factory=dict)  # from the processes that are forgotten
     offset: int = 0  # how much of its telemetry is read
+    last_ending: float = -math.inf  # when a process last ended here, by the node's clock
     watching: list[ProcessLog] = field(default_factory=list)  # whose windows may still grow
 
     @property
@@ -77,13 +79,13 @@ class Ending:
 
 
 class ProcessLog:
-    def __init__(self, spec: Process, benchmark: BenchmarkLog, node: NodeLog) -> None:
+    def __init__(self, spec: Process, benchmark: BenchmarkLog, node: NodeLog, marks: int) -> None:
         self.spec, self.benchmark, self.node = spec, benchmark, node
         self.positions = [at for at in spec.gpus if 0 <= at < len(node.gpus)]
         self.gpus = tuple(node.gpus[at] for at in self.positions)
-        self.places = [f"{node.name}/{gpu.label}" for gpu in self.gpus]
+        self.places = [intern(f"{node.name}/{gpu.label}") for gpu in self.gpus]
         self.where = self.places[0] if len(self.places) == 1 else node.name
-        self.data = Measurements(benchmark.spec.metrics)
+        self.data = Measurements(benchmark.spec.metrics, marks)
         self.window = Window(spec.id, self.positions, node.offset)
         self.job: list[ProcessLog] = [self]  # its job's ranks, in order
         self.started: float | None = None
@@ -214,8 +216,10 @@ class RunState:
 
     def _place(self, benchmark: BenchmarkLog, specs: list[Process]) -> None:
         jobs: dict[int | str, list[ProcessLog]] = {}
+        marks = 128 if len(specs) * len(self.benchmarks) <= _FULL_HISTORIES else 32
         for spec in map(_interned, specs):
-            process = self.processes[spec.id] = ProcessLog(spec, benchmark, self.node(spec.node))
+            process = ProcessLog(spec, benchmark, self.node(spec.node), marks)
+            self.processes[spec.id] = process
             process.node.watching.append(process)
             benchmark.processes.append(process)
             process.job = jobs.setdefault(spec.id if spec.rank is None else spec.job, [])
@@ -244,6 +248,7 @@ class RunState:
                 bool(event.get("oom_kill")),
             )
             process.data.finish()
+            process.node.last_ending = process.ending.clock or process.node.last_ending
         process.touch()
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from benchtui.results.benchmark import BenchmarkJudge
 from benchtui.results.checks import baseline, metered, peers, reference
+from benchtui.results.evidence import ReadLog
 from benchtui.results.nodes import NodeStates, node_faults
-from benchtui.results.process import ReadLog
 from benchtui.results.provenance import provenance
 from benchtui.results.recorded import Recorded, arguments
 from benchtui.results.scaling import scaling
@@ -46,12 +46,16 @@ class Judge:
                 judge.pairings = pairings.setdefault((*same.items(), spec.metrics), [])
                 judge.pairings.append(judge)
 
-    def summary(self, now: float) -> Summary:
-        """`now` only moves the clocks of a live run; no verdict depends on it."""
-        run = self._run
+    def results(self, now: float) -> tuple[BenchmarkResult, ...]:
+        """Also drops the sums of each benchmark whose result has become final."""
         results = tuple(judge.result(now) for judge in self._judges)
         for judge in self._judges:
             judge.settle()
+        return results
+
+    def summary(self, now: float) -> Summary:
+        """`now` only moves the clocks of a live run; no verdict depends on it."""
+        run, results = self._run, self.results(now)
         statuses: Counter[str] = Counter(result.status for result in results)
         faults = (*node_faults(run), *run.damage.values())
         findings = _findings(faults, results)
@@ -132,20 +136,28 @@ def _notes(run: RunState, results: Sequence[BenchmarkResult]) -> Iterator[str]:
     """What the verdict does not cover."""
     if run.slept:
         yield f"The launcher was suspended for {duration(run.slept)}; no node is to blame for that."
-    unmade: dict[str, list[tuple[str, str | None, str]]] = {}
+    unmade: dict[str, tuple[dict[str, None], ...]] = {}  # names, places and benchmarks, in order
     for result in results:
         for check in result.checks if result.status in ("pass", "fail") else ():
-            if check.status == "n/a" and _missed(check):
-                unmade.setdefault(check.message, []).append((check.name, check.where, result.name))
-    for why, cases in unmade.items():
-        names, places, benchmarks = (
-            listed(filter(None, dict.fromkeys(column)), 3) for column in zip(*cases, strict=True)
-        )
-        yield f"In {benchmarks}, could not check {names}{places and ' on '}{places}: {why}."
+            if check.status == "n/a" and _missed(check, result, run):
+                names, places, benchmarks = unmade.setdefault(check.message, ({}, {}, {}))
+                names[check.name] = benchmarks[result.name] = None
+                if check.where:
+                    places[check.where] = None
+    ran = sum(result.status in ("pass", "fail") for result in results)
+    for why, (names, places, benchmarks) in unmade.items():
+        opening = "Could" if len(benchmarks) == ran else f"In {listed(benchmarks, 3)}, could"
+        where = f" on {listed(places, 3)}" if places else ""
+        yield f"{opening} not check {listed(names, 3)}{where}: {why}."
 
 
-def _missed(check: Check) -> bool:
+def _missed(check: Check, result: BenchmarkResult, run: RunState) -> bool:
     """Whether a user would expect this check to have been made."""
     if check.name in ("gpu_load", "gpu_mem", "health"):
         return check.message not in (metered.NO_GPU, metered.NO_WORK)
-    return check.message.startswith((peers.ALONE, reference.UNMATCHED, baseline.UNMATCHED))
+    if check.message == peers.ALONE:
+        # Nobody looks for the peers of something that takes up the whole run.
+        return check.where is not None and (len(run.nodes) > 1 or check.where not in run.nodes)
+    if check.message.startswith((reference.NO_RATE, baseline.NO_RATE)):
+        return result.status == "pass"
+    return check.message.startswith((reference.UNMATCHED, reference.UNBOUNDED, baseline.UNMATCHED))

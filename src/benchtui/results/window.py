@@ -147,6 +147,11 @@ class Window:
         self.start, self.end = start, end
 
     @property
+    def brief(self) -> bool:
+        """NVML averages the load over up to a second, so here it would tell of the time before."""
+        return self.start is not None and self.end - self.start < 1.0
+
+    @property
     def open(self) -> bool:
         """Whether the sample at `offset` may belong here."""
         return self.start is not None and self._next <= self.end

@@ -38,7 +38,7 @@ def test_a_clock_below_its_peers_is_a_cause_even_at_the_default_cap(tmp_path):
         ([89] * 4, 0.1, "fail"),
         ([94] * 4, 0.05, "fail"),
         ([40, 130, 40, 130], 0.1, "pass"),
-        ([150] * 4, 0.1, "pass"),
+        ([111] * 4, 0.1, "pass"),
     ],
 )
 def test_the_gap_must_exceed_the_limit_and_the_noise(tmp_path, rates, limit, status):
@@ -158,3 +158,18 @@ def test_the_simulation_finds_few_errors_and_can_find_many():
     assert error_rates(100, gpus=16) == (0, 100)
     alarms, caught = error_rates(50, gpus=16, noise=0.06, slow=0.02)
     assert alarms > 10 > caught
+
+
+def test_where_most_are_slow_the_one_that_is_not_gives_a_warning(tmp_path):
+    summary = judged(tmp_path, nodes=[node("n1", 4)], records={"n1/gpu2": steady(143)})
+    assert summary.verdict == "pass"
+    assert list(checks(summary, "peers", "warn")) == ["n1/gpu2"]
+    assert "43% faster than the median of 4 peers" in summary.findings[0].check.message
+
+
+def test_jobs_that_share_a_node_are_named_by_their_gpus(tmp_path):
+    plan = {"method": "distributed", "scale": "1_2_node", "each": True}
+    spec = bench(plan=plan, metrics={"scope": "job"})
+    summary = judged(tmp_path, spec, [node("n1", 4)], records={"n1/gpu2": steady(50)})
+    message = only(summary, "peers").message
+    assert message.startswith("the job on n1/gpu2+gpu3 was 50% slower than n1/gpu0+gpu1 (")

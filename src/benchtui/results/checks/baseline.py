@@ -13,6 +13,7 @@ from benchtui.results.summary import Check
 from benchtui.results.wording import listed, percent, rate
 
 UNMATCHED = "the baseline has no rate to compare with"
+NO_RATE = "no rate to hold against the baseline"
 
 
 def check(benchmark: BenchmarkEvidence) -> Iterator[Check]:
@@ -22,7 +23,7 @@ def check(benchmark: BenchmarkEvidence) -> Iterator[Check]:
         return
     own = figures(rates.models, rates.series, rates.unit)
     if not own or not all(place.settled for place in rates.places):
-        yield Check("baseline", "n/a", "no rate to compare")
+        yield Check("baseline", "n/a", NO_RATE)
         return
     limits = spec.validation
     new = RecordedBenchmark("running", own, arguments(spec), limits.baseline, limits.noise)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from benchtui.results.evidence import ProcessEvidence
+from benchtui.results.measurements import Measurements
 from benchtui.results.summary import Check, CheckStatus
 from benchtui.results.wording import listed
 from benchtui.text import count
+
+_PASSED_OVER = re.compile(r"benchtui: passed over a record, as (.{1,300})")
 
 
 def check(process: ProcessEvidence) -> Iterator[Check]:
@@ -29,6 +33,8 @@ def _account(process: ProcessEvidence) -> tuple[CheckStatus, str]:
             return "fail", f'metrics.series names "{rules.series}", but it measured only {found}'
         if data.errors:
             return "warn", failed
+        if completed and (empty := [name for name in data.series if name not in process.estimates]):
+            return "warn", f"no rate for {listed(name or '(none)' for name in empty)}: {_why(data)}"
         return "pass", f"{count(process.measurements, 'measurement')} after warm-up"
     if not rules.expected:
         return "n/a", "no measurement is required"
@@ -40,13 +46,26 @@ def _account(process: ProcessEvidence) -> tuple[CheckStatus, str]:
         return "n/a", "no measurement yet" if process.running else "it ended before measuring"
     if data.errors:
         return "fail", failed
-    if process.measurements:
-        return "fail", "its measurements add up to no work, or to no time"
     if data.series:
-        return "fail", "every measurement was warm-up: run it for longer, or lower metrics.warmup"
+        return "fail", _why(data)
+    # The agent logs each line that it could not use.
+    if refused := _PASSED_OVER.search(process.read_log(process.log.spec.id)):
+        return "fail", f"no measurement: a record was passed over, as {refused[1]}"
+    if data.unmeasured:
+        return "fail", "no measurement: none of its records has `items` or `rate`"
     if rules.pattern:
         return "fail", "no measurement: no line of its output matches metrics.pattern"
     return "fail", (
         "no measurement: append JSON lines to $BENCHTUI_METRICS, set metrics.pattern, "
         "or say `metrics: none`"
     )
+
+
+def _why(data: Measurements) -> str:
+    """For measurements that give no rate."""
+    rateless = [tally for tally in data.tallies() if not tally.estimate()]
+    if any(tally.count and not tally.items for tally in rateless):
+        return "its measurements add up to no work"
+    if data.bunched or any(tally.count for tally in rateless):
+        return "its counts arrived together, so they cannot be timed: add `seconds`, or flush each"
+    return "every measurement was warm-up: run it for longer, or lower metrics.warmup"

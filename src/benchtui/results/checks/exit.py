@@ -34,7 +34,10 @@ def _account(ending: Ending, max_duration: float | None) -> tuple[CheckStatus, s
         case "stall":
             return "n/a", "was stopped after a stall"
         case "timeout":
-            return "fail", f"reached its max_duration of {duration(max_duration)} and was stopped"
+            limit = (
+                f"{max_duration:g} s" if 0 < (max_duration or 0) < 60 else duration(max_duration)
+            )
+            return "fail", f"reached its max_duration of {limit} and was stopped"
         case "lost":
             return "fail", f"lost its node{detail}"
         case "unstarted":

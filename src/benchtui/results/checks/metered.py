@@ -24,7 +24,9 @@ def metered(
     for where, gpu, window in zip(log.places, log.gpus, log.window.gpus, strict=True):
         meters = [window.meters[meter]] if meter else window.meters.values()
         samples = max(meter.count for meter in meters)
-        if samples >= (least_samples if process.running else 1):
+        if samples and meter == "load" and log.window.brief:
+            yield Check(name, "n/a", "the measured window is under a second long", where)
+        elif samples >= (least_samples if process.running else 1):
             yield where, gpu, window
         elif gpu.mig is not None and (meter == "load" or (window.samples and not samples)):
             yield Check(name, "n/a", "a MIG slice does not report it", where)

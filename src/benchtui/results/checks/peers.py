@@ -17,6 +17,7 @@ ALONE = "nothing like it in this run to compare with"
 def check(benchmark: BenchmarkEvidence) -> Iterator[Check]:
     limit, jobs = benchmark.spec.validation.peers, set(benchmark.rates.jobs)
     lockstep = benchmark.spec.spread.method == "distributed"
+    troubled = {place.like for place, own in benchmark.standings.items() if own.slow(limit)}
     for place in benchmark.rates.places:
         if place in jobs:
             continue
@@ -31,6 +32,14 @@ def check(benchmark: BenchmarkEvidence) -> Iterator[Check]:
             status: CheckStatus = "warn" if len(standing.group) == 2 else "fail"
             yield Check("peers", status, message, place.where, gap, limit)
             continue
+        if standing.fast(limit) and place.like not in troubled:
+            # When most are slow, so is the median, and nothing would show.
+            message = (
+                f"{percent(-gap)} faster than the median of {len(standing.group)} peers: either "
+                "most of them are slow, or this one does less work"
+            )
+            yield Check("peers", "warn", message, place.where, gap, limit)
+            continue
         message = f"at {standing.relative:.0%} of its peers' speed"
         if gap > limit:
             message += ", which is within the noise"
@@ -39,13 +48,21 @@ def check(benchmark: BenchmarkEvidence) -> Iterator[Check]:
         yield Check("peers", "pass", message, place.where, gap, limit)
 
 
+def name(contender: Contender) -> str:
+    """A job on a part of a node goes by its GPUs, since another may share the node."""
+    gpus = dict.fromkeys(gpu.label for process in contender.processes for gpu in process.gpus)
+    if contender.where and 1 < len(gpus) < len(contender.processes[0].node.gpus):
+        return f"{contender.where}/{'+'.join(gpus)}"
+    return contender.where or " + ".join(contender.nodes)
+
+
 def slowness(slow: Contender, standing: Standing, benchmark: BenchmarkEvidence) -> str:
     others = [contender for contender in standing.group if contender is not slow]
     message = f"{percent(1 - standing.relative)} slower"
     if standing.by_compute:
         message += " in its own compute time"
     if len(others) == 1:
-        message += f" than {others[0].where or ' + '.join(others[0].nodes)}"
+        message += f" than {name(others[0])}"
     else:
         message += f" than the median of {len(standing.group)} peers"
     main = benchmark.rates.main

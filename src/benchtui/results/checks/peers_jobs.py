@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from benchtui.results.causes import explain
-from benchtui.results.checks.peers import ALONE, slowness
+from benchtui.results.checks.peers import ALONE, name, slowness
 from benchtui.results.evidence import BenchmarkEvidence
 from benchtui.results.rates import Contender
 from benchtui.results.standings import Standing, median, median_high, standings
@@ -46,7 +46,8 @@ def check(benchmark: BenchmarkEvidence) -> Iterator[Check]:
             message = f"its job ran at {standing.relative:.0%} of its peers' speed"
             if job in slow and job.where:
                 status = "warn" if len(standing.group) == 2 else "fail"
-                message = f"its job was {slowness(job, standing, benchmark)}"
+                which = "its job" if name(job) == node else f"the job on {name(job)}"
+                message = f"{which} was {slowness(job, standing, benchmark)}"
             elif node in culprits:
                 status, message = "fail", _common_node(node, teams[node], found)
             elif job in slow:

@@ -12,6 +12,8 @@ from benchtui.results.wording import rate
 from benchtui.suite.model import Reference
 
 UNMATCHED = "no reference fits"
+UNBOUNDED = "the reference has no bound: give `lower`, `upper`, `min` or `max`"
+NO_RATE = "no single rate to hold against the reference"
 
 
 def check(benchmark: BenchmarkEvidence) -> Iterator[Check]:
@@ -24,7 +26,8 @@ def check(benchmark: BenchmarkEvidence) -> Iterator[Check]:
         if reference is None:
             yield Check("reference", "n/a", f"{UNMATCHED} {place.model}", place.where)
         elif rates.main is None or rates.main not in place.estimates or not place.settled:
-            yield Check("reference", "n/a", "no rate to hold against it", place.where)
+            hint = "; metrics.series picks one" if rates.main is None and rates.series else ""
+            yield Check("reference", "n/a", NO_RATE + hint, place.where)
         else:
             value = place.estimates[rates.main].rate / place.devices
             yield _judge(place, value, reference, rates.unit)
@@ -50,7 +53,7 @@ def _judge(place: Contender, value: float, reference: Reference, unit: str | Non
         message = f"{found} is over the reference's {rate(high)}: is it doing all of the work?"
         return Check("reference", "fail", message, place.where, value, high)
     if low is None and high is None:
-        return Check("reference", "n/a", f"{found}; the reference has no bound", place.where, value)
+        return Check("reference", "n/a", UNBOUNDED, place.where, value)
     limit = high if low is None else low
     return Check("reference", "pass", f"{found} is within its bounds", place.where, value, limit)
 
