@@ -62,6 +62,15 @@ def test_options_go_over_the_job_and_further_ones_pass_through():
     assert lines[-5:] == [passed[0], "--qos=high", "-C ib", r'--comment="a # \"b\""', "--requeue"]
 
 
+@pytest.mark.parametrize(
+    ("gres", "most"),
+    [("gpu:4", 4), ("gpu:h100:2", 2), ("gpu:h100", 1), ("nvme:9,gpu:a100:1,gpu:1g.10gb:2", 3)],
+)
+def test_a_whole_node_uses_only_as_many_gpus_as_gres_asks_for(gres, most):
+    script = sbatch.render(plan_of(ONE), Batch(sbatch_options=(f"--gres={gres}",)))
+    assert f"\nallocation max_gpus={most}\n" in script
+
+
 def test_with_no_job_to_copy_it_asks_for_whole_nodes_and_a_gpu():
     assert {"--exclusive", "--gpus-per-node=1"} < set(directives(plan_of(ONE)))
     on_cpus = directives(

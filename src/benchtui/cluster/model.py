@@ -34,7 +34,6 @@ class Allocation:
     ends_at: float | None = None  # Unix time
     partition: str | None = None
     account: str | None = None
-    gpus_by_node: bool = True  # False if it asked for a number in all, or for each task
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ from benchtui.errors import InputError
 
 _DETAIL = re.compile(r"^\s+Nodes=(\S+) CPU_IDs=\S* Mem=\S* GRES=(.*)$", re.MULTILINE)
 _GPU_INDICES = re.compile(r"(?:^|,)gpu[^(]*\(IDX:([0-9,-]+)\)")
-_NOT_BY_NODE = re.compile(r"\bTresPer(Job|Task|Socket)=\S*gpu")
 
 
 def discover(environ: Mapping[str, str]) -> Cluster | None:
@@ -99,9 +98,7 @@ def with_job_details(cluster: Cluster, job: str) -> Cluster:
     return replace(
         cluster,
         nodes=tuple(replace(node, job_gpus=gpus.get(node.name)) for node in cluster.nodes),
-        allocation=replace(
-            cluster.allocation, ends_at=ends_at, gpus_by_node=not _NOT_BY_NODE.search(job)
-        ),
+        allocation=replace(cluster.allocation, ends_at=ends_at),
     )
 
 

@@ -18,6 +18,7 @@ from benchtui.text import count
 
 # For starting the agents, and for ending cleanly before the job does.
 _MARGIN_SECONDS = 300
+_GRES_GPUS = re.compile(r"[=, ]gpu(?::[^:,]+)??(?::([0-9]+))?(?=,|$)")
 
 
 def render(plan: Plan, batch: Batch) -> str:
@@ -30,6 +31,9 @@ def render(plan: Plan, batch: Batch) -> str:
     cap = ' max_gpus="${SLURM_GPUS_PER_NODE##*:}"' if gpus else ""
     if cores is None and not gpus and batch.gpus_per_node == 0:
         cap = " max_gpus=0"
+    for option in map(_passed, batch.sbatch_options):
+        if option.startswith("--gres") and (asked := _GRES_GPUS.findall(option)):
+            cap = f" max_gpus={sum(int(number or 1) for number in asked)}"
     return bash.script(
         plan,
         batch,

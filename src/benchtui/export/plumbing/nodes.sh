@@ -57,11 +57,10 @@ find_slurm_nodes() { # [HET GROUP]
     done
 }
 
-# A step inherits the GPUs that its job asked for by node, but must ask for any others itself.
+# A step that names no number may get only some of the job's GPUs on its node, or be refused.
 count_slurm_gpus() {
     local job hosts gres host n total form='(^|,)gpu[^(,]*:([0-9]+)\((.*)'
     job=$(scontrol --details show job "$SLURM_JOB_ID")
-    grep -qE 'TresPer(Job|Task|Socket)=[^ ]*gpu' <<<"$job" || return 0
     while read -r hosts gres; do
         total=0
         while [[ $gres =~ $form ]]; do
@@ -124,7 +123,7 @@ bash_on() { # NODE: runs its standard input there
         if ((node_step_gpus[$1])); then options+=(--gpus="${node_step_gpus[$1]}"); fi
         ( # srun reads these as options, but they describe the job's own tasks or another step.
             unset CUDA_VISIBLE_DEVICES SLURM_{DISTRIBUTION,EXCLUSIVE,LABELIO,NPROCS,UNBUFFEREDIO} \
-                SLURM_STD{IN,OUT,ERR}MODE SRUN_{INPUT,OUTPUT,ERROR} \
+                SLURM_{GRES,STD{IN,OUT,ERR}MODE} SRUN_{INPUT,OUTPUT,ERROR} \
                 "${!SLURM_CPU_BIND@}" "${!SLURM_CPUS_PER_@}" "${!SLURM_GPU@}" \
                 "${!SLURM_MEM_BIND@}" "${!SLURM_NTASKS@}" "${!SLURM_TRES_@}"
             exec srun --job-name=benchtui --overlap --export=ALL --mpi=none --cpu-bind=none \

@@ -18,6 +18,7 @@ _NOT_OURS = (
     "SLURM_DISTRIBUTION",
     "SLURM_EXCLUSIVE",
     "SLURM_GPU",
+    "SLURM_GRES",
     "SLURM_LABELIO",
     "SLURM_MEM_BIND",
     "SLURM_NPROCS",
@@ -33,10 +34,7 @@ _NOT_OURS = (
 _HARMLESS = "lacks support for cpu binding"  # what some sites answer to --cpu-bind=none
 
 
-def step(node: Node, cluster: Cluster) -> list[str]:
-    # Slurm refuses --gres above the job's mean for a node, and only cons_tres knows --gpus.
-    by_node = cluster.allocation is None or cluster.allocation.gpus_by_node
-    gpus = "--gres=gpu:" if by_node else "--gpus="
+def step(node: Node) -> list[str]:
     return [
         "srun",
         *([] if node.het_group is None else [f"--het-group={node.het_group}"]),
@@ -49,13 +47,14 @@ def step(node: Node, cluster: Cluster) -> list[str]:
         "--ntasks=1",
         f"--nodelist={node.slurm_name or node.name}",
         *([f"--cpus-per-task={node.cores}"] if node.cores else []),
-        *([f"{gpus}{len(node.job_gpus)}"] if node.job_gpus else []),
+        # Slurm refuses --gres where a job's GPUs are spread unevenly, or are of several types.
+        *([f"--gpus={len(node.job_gpus)}"] if node.job_gpus else []),
     ]
 
 
 async def connect(node: Node, cluster: Cluster) -> Channel:
     env = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_OURS)}
-    return replace(await through_program([*step(node, cluster), *SHELL], env), explain=_explain)
+    return replace(await through_program([*step(node), *SHELL], env), explain=_explain)
 
 
 def _explain(said: str) -> str:
