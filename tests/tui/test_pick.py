@@ -83,7 +83,7 @@ async def test_the_mouse_ticks_rows_and_presses_the_footers_keys(tui, suite):
 
 async def test_the_palette_finds_and_runs_the_screens_commands(tui, suite):
     async with tui() as (app, pilot):
-        await pilot.press("ctrl+p", *"kuber")
+        await pilot.press("ctrl+p", "pagedown", *"kuber")
         await shows(app, "key: x")
         await hides(app, "key: e")
         await pilot.press("enter")

@@ -10,11 +10,12 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar
 
 from textual import events
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
+from textual.command import CommandPalette
 from textual.filter import LineFilter
 from textual.screen import Screen
 
@@ -58,9 +59,11 @@ class BenchApp(App[None]):
         self.push_screen(self._first())
 
     async def on_event(self, event: events.Event) -> None:
-        typed = isinstance(event, events.Key) and not event.is_forwarded and self.app_focus
-        if not (typed and await self._act(cast(events.Key, event))):
-            await super().on_event(event)
+        if isinstance(event, events.Key) and not event.is_forwarded:
+            closed = not self.screen_stack  # keys can still be queued behind the one that quit
+            if closed or (self.app_focus and await self._act(event)):
+                return
+        await super().on_event(event)
 
     async def _act(self, event: events.Key) -> bool:
         """Finish one key before the next is routed.
@@ -71,6 +74,8 @@ class BenchApp(App[None]):
         if isinstance(field := self.focused, Field) and event.is_printable and event.character:
             field.replace(event.character, *field.selection)
             return True
+        if event.key in ("pageup", "pagedown") and isinstance(self.screen, CommandPalette):
+            return True  # Textual 8.2 raises KeyError on these while the palette's list is empty
         found = self.screen.active_bindings.get(event.key)
         if found is None or not found.enabled:
             return False

@@ -9,7 +9,7 @@ from textual.filter import LineFilter
 
 _STAND_INS = {
     "+": "╭╮╰╯┌┐└┘┏┓┗┛├┤┼✓▸",
-    "-": "─╌–—▔",
+    "-": "─╌–—▔·",
     "|": "│┃┿▊▎▌",
     "=": "━▄",
     "#": "█▇▐■",
@@ -17,7 +17,7 @@ _STAND_INS = {
     "_": "▁",
     "*": "▅●★",
     ":": "▃",
-    ".": "▂·┄",
+    ".": "▂┄",
     "o": "○",
     "~": "…±◐",
     "x": "✗×",
@@ -47,7 +47,7 @@ _TABLE = _Table({ord(sign): new for new, signs in _STAND_INS.items() for sign in
 
 def to_ascii(text: str) -> str:
     """The same width in ASCII."""
-    return text if text.isascii() else text.translate(_TABLE)
+    return text if text.isascii() else text.replace("°C", " C").translate(_TABLE)
 
 
 class AsciiOnly(LineFilter):

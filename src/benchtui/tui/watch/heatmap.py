@@ -171,7 +171,7 @@ class HeatMap(Pane):
             return [(text, "bold back on-accent" if marked else f"bold {heat}" if sign else heat)]
         text = f"{sign}{'n/a' if value is None else round(value)}".rjust(3).center(width)[:width]
         if marked:
-            return [(text, "bold back on-text")]
+            return [(text, f"bold {'bad' if sign == '✗' else 'back'} on-text")]
         return [(text, "muted" if heat == "faint" else f"ink on-{heat}")]
 
     def action_move(self, step: int) -> None:

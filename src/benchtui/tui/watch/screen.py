@@ -108,6 +108,9 @@ class RunScreen(Screen[None]):
         self._show()
         self.on_rows_moved()
 
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._show)
+
     def on_output_resized(self) -> None:
         restart(self, self._show_output, "output")
 
