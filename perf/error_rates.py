@@ -63,7 +63,7 @@ class Simulation:
 
     def _failing(self) -> Sequence[str | None]:
         log = self._log
-        rates = benchmark_rates(log, {p: p.data.estimates() for p in log.processes}, broken=False)
+        rates = benchmark_rates(log, {p: p.data.estimates() for p in log.processes}, None, ())
         found = standings(rates.places, rates.main)
         evidence = BenchmarkEvidence(
             log.spec, self._run, log.processes, rates, found, (), False, None

@@ -60,6 +60,14 @@ def test_counts_that_arrive_with_the_warm_up_record_bring_no_free_work():
     assert data.estimates()[""].rate == 10
 
 
+def test_counts_that_arrive_in_bunches_are_no_noise():
+    data = Measurements(Metrics())
+    bunches = [(1.0, 1), (2.0, 90), (3.0, 100), (4.0, 110), (5.0, 100)]
+    data.add([{"t": t, "items": 1} for t, count in bunches for _ in range(count)])
+    spread = (200 / 3) ** 0.5 / 100
+    assert data.estimates()[""] == pytest.approx((100, spread, spread / 2))
+
+
 def test_a_series_without_a_rate_is_a_warning(tmp_path):
     summary = judged(tmp_path, records=[*steady(5, series="a"), *steady(0, series="b")])
     assert only(summary, "data")[1:3] == (

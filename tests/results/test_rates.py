@@ -109,3 +109,11 @@ def test_scaling_efficiency_follows_the_scales_of_one_case(tmp_path):
     assert curve.name == "f ddp fp32"
     assert [step.devices for step in curve.steps] == [1, 2, 4]
     assert [step.efficiency for step in curve.steps] == pytest.approx([1, 0.9, 0.8])
+
+
+def test_a_node_where_a_process_died_has_no_rate_of_its_own(tmp_path):
+    summary = judged(tmp_path, nodes=[node("n1", 2), node("n2", 2)], ends={"n2/gpu1": {"exit": 1}})
+    assert [(row.node, row.rate) for row in summary.benchmarks[0].nodes] == [
+        ("n1", 200),
+        ("n2", None),
+    ]

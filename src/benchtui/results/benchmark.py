@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from benchtui.results import checks
 from benchtui.results.deaths import last_lines
@@ -81,9 +82,9 @@ class BenchmarkJudge:
                         judged = judge_process(process, facts, live, self._read_log, earlier)
                         self._processes[process] = key, judged
             estimates = {log: judged.estimates for log, (_, judged) in self._processes.items()}
-            broken = any(judged.broken for _, judged in self._processes.values())
+            broken = {log.node.name for log, (_, own) in self._processes.items() if own.broken}
             before = self._rates[1] if self._rates else None
-            self._rates = self._key, benchmark_rates(self.log, estimates, before, broken=broken)
+            self._rates = self._key, benchmark_rates(self.log, estimates, before, broken)
         return self._rates[1]
 
     def _judge(self) -> BenchmarkResult:
@@ -111,7 +112,7 @@ class BenchmarkJudge:
         by_end = sorted(log.processes, key=lambda p: p.ending.order if p.ending else 1 << 62)
         died = any(self._processes[process][1].broken for process in by_end)
         ordered = [self._processes[process][1].result for process in by_end] if died else processes
-        found = [check for process in ordered for check in process.checks]
+        found = [*chain.from_iterable(process.checks for process in ordered)]
         for name, run in checks.OF_A_BENCHMARK:
             if name not in spec.validation.off:
                 found += run(evidence)
@@ -127,7 +128,7 @@ class BenchmarkJudge:
                 spec, status, reason, seconds=seconds, processes=processes, notes=stand_in
             )
 
-        reported = (note for process in log.processes for note in process.data.notes)
+        reported = (note for p in log.processes if p.data.info for note in p.data.notes)
         partly = {f"Skipped on {p.where}: {p.data.skip}" for p in log.processes if p.data.skip}
         notes = [*stand_in, *rates.notes, *sorted(partly)[:4], *reported]
         total = rates.total

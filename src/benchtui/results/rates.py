@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from benchtui.results.measurements import main_series
@@ -53,10 +53,9 @@ def benchmark_rates(
     log: BenchmarkLog,
     estimates: Mapping[ProcessLog, Estimates],
     earlier: Rates | None,
-    *,
-    broken: bool,
+    broken: Collection[str],
 ) -> Rates:
-    """With a `broken` process there is no total: the others' sum would pass for the whole."""
+    """`broken` has the nodes where a process failed. The others' sum must not pass for a whole."""
     rules, lockstep = log.spec.metrics, log.spec.spread.method == "distributed"
     teams = [team for job in log.jobs if (team := [p for p in job if not p.spec.server])]
     workers = [process for team in teams for process in team]
@@ -80,6 +79,7 @@ def benchmark_rates(
     units = {process.data.unit(name) for name, process in reporters.items()}
     if main in reporters:
         units = {reporters[main].data.unit(main)}
+    by_node = _subtotals([p for p in places if len(p.nodes) == 1], main, lockstep, by_node=True)
     return Rates(
         main,
         units.pop() if len(units) == 1 else rules.unit,
@@ -91,7 +91,7 @@ def benchmark_rates(
         jobs,
         series_rows(workers, totals),
         _subtotals(places, None if broken else main, lockstep, by_node=False),
-        _subtotals([p for p in places if len(p.nodes) == 1], main, lockstep, by_node=True),
+        tuple(_without_rate(row) if row.node in broken else row for row in by_node),
         tuple(_notes(log, teams)),
     )
 
@@ -193,6 +193,10 @@ def _subtotals(
             Subtotal(model, node, devices, rate, rate / devices, error, min(each), max(each))
         )
     return tuple(rows)
+
+
+def _without_rate(row: Subtotal) -> Subtotal:
+    return Subtotal(row.model, row.node, row.devices, None, None)
 
 
 def _notes(log: BenchmarkLog, teams: Sequence[Sequence[ProcessLog]]) -> Iterable[str]:

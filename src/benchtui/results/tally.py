@@ -48,6 +48,8 @@ class Tally:
         self.epoch = self.loss = math.nan
         self.timed = True  # False for bare rates, whose seconds only weigh them equally
         self._items2 = self._product = self._seconds2 = 0.0
+        self._newest = (0.0, 0.0)  # items and seconds, with the counts that joined them
+        self._joined = 0
         self._marks = array("d")
         self._most = most_marks * _WIDTH
         self._stride = 1
@@ -57,6 +59,15 @@ class Tally:
         self.count += 1
         self.items += items
         self.seconds += seconds
+        if not seconds and self._newest[1]:
+            # Counts that arrived together are one timing; apart, they would look like wild noise.
+            before, seconds = self._newest
+            self._items2 -= before * before
+            self._product -= before * seconds
+            self._seconds2 -= seconds * seconds
+            self._joined += 1
+            items += before
+        self._newest = items, seconds
         self._items2 += items * items
         self._product += items * seconds
         self._seconds2 += seconds * seconds
@@ -109,16 +120,20 @@ class Tally:
         if not (self.seconds and self.items):
             return None
         rate = self.items / self.seconds
-        if self.count < 2:
+        timings = self.count - self._joined
+        if timings < 2:
             return Estimate(rate)
         residual = self._items2 - 2 * rate * self._product + rate * rate * self._seconds2
         if residual < 1e-13 * self._items2:  # rounding alone
             residual = 0.0
-        spread = math.sqrt(residual / (self.count - 1)) * self.count / self.items
-        return Estimate(rate, spread, spread / math.sqrt(self.count))
+        spread = math.sqrt(residual / (timings - 1)) * timings / self.items
+        return Estimate(rate, spread, spread / math.sqrt(timings))
 
     def marks(self) -> array[float]:
-        return self._marks + array("d", self._now() if self.count % self._stride else ())
+        """A copy, which ends with the sums as they are now."""
+        return (
+            self._marks + array("d", self._now()) if self.count % self._stride else self._marks[:]
+        )
 
     def recent_rates(self) -> list[float]:
         """The rate between each two marks."""
@@ -135,7 +150,7 @@ class Trace(Sequence[Point]):
     def __init__(self, ranks: Sequence[tuple[Tally, Tally]]) -> None:
         """Takes the warm-up and the measured tally of each `rank` within the process."""
         self._ranks = [(warm.marks(), kept.marks()) for warm, kept in ranks]
-        self._timed = all(tally.timed for rank in ranks for tally in rank)
+        self._timed = all(warm.timed and kept.timed for warm, kept in ranks)
 
     def __iter__(self) -> Iterator[Point]:
         ranks = [
