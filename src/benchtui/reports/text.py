@@ -46,7 +46,7 @@ def _setup(summary: Summary) -> list[str]:
     hardware = [form.format(facts.pop(key)) for key, form in _HARDWARE.items() if key in facts]
     rows = {
         "Run": [summary.plan.suite, tables.subtitle(summary)],
-        "Hardware": hardware,
+        "Hardware": ["1 core" if fact == "1 cores" else fact for fact in hardware],
         "Software": [f"{key} {value}" for key, value in facts.items()],
         "Options": [shlex.join(summary.plan.options)],
         "Folder": [summary.path],
