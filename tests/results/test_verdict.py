@@ -123,3 +123,10 @@ def test_one_idle_sample_in_a_window_of_an_instant_fails_nothing(tmp_path):
     summary = recording.finish()
     assert (summary.verdict, summary.findings) == ("pass", ())
     assert "check gpu_load on n1/gpu0: the measured window is under a second" in summary.notes[0]
+
+
+def test_a_figure_that_may_be_the_whole_jobs_meets_no_reference(tmp_path):
+    limits = {"references": (Reference(None, min=150),)}
+    spec = bench(plan={"method": "distributed"}, validation=limits)
+    summary = judged(tmp_path, spec, [node("n1", 4)], records={0: steady(400), "*": []})
+    assert {c.status for c in summary.benchmarks[0].checks if c.name == "reference"} == {"n/a"}

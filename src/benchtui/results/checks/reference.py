@@ -21,15 +21,20 @@ def check(benchmark: BenchmarkEvidence) -> Iterator[Check]:
     if not references:
         yield Check("reference", "n/a", "no reference is set")
         return
+    # Where only some ranks report, each figure may be the whole job's and so flatter its device.
+    partial = benchmark.spec.spread.method == "distributed" and not all(
+        place.estimates for place in rates.places
+    )
+    main = None if partial and benchmark.spec.metrics.scope != "job" else rates.main
     for place in rates.places:
         reference = _fitting(references, place.model)
         if reference is None:
             yield Check("reference", "n/a", f"{UNMATCHED} {place.model}", place.where)
-        elif rates.main is None or rates.main not in place.estimates or not place.settled:
+        elif main is None or main not in place.estimates or not place.settled:
             hint = "; metrics.series picks one" if rates.main is None and rates.series else ""
             yield Check("reference", "n/a", NO_RATE + hint, place.where)
         else:
-            value = place.estimates[rates.main].rate / place.devices
+            value = place.estimates[main].rate / place.devices
             yield _judge(place, value, reference, rates.unit)
 
 
