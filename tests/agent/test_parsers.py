@@ -41,6 +41,22 @@ def test_named_groups_become_fields():
     assert records.from_match(match) == {"epoch": 3, "rate": 250.0, "unit": "tok/s"}
 
 
+@pytest.mark.parametrize(
+    ("pattern", "line", "rate"),
+    [
+        (r"(?P<rate>[0-9.]+) img", "at 1,234.5 img/s", 1234.5),
+        (r"(?P<rate>[0-9.]+) img", "at 1.2e+03 img/s", 1200),
+        (r"(?P<rate>\d+) img", "at 12.5 img/s", 12.5),
+        (r"rate (?P<rate>[0-9.]+)", "rate 1,234.5", 1234.5),
+        (r"rate (?P<rate>[0-9.]+)", "rate 100.0. Done", 100),
+        (r"\d+,(?P<rate>[0-9.]+)", "3,234.5", 234.5),
+        (r"(?P<rate>[0-9.]+) img", "epoch 3,27.5 img/s", 27.5),
+    ],
+)
+def test_a_pattern_that_cuts_a_number_still_reads_all_of_it(pattern, line, rate):
+    assert records.from_match(re.search(pattern, line)) == {"rate": rate}
+
+
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4),
     lambda inner: st.lists(inner, max_size=2),

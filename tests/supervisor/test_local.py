@@ -62,10 +62,24 @@ def test_a_stall_is_stopped_with_its_stacks_but_slow_start_up_is_not(tmp_path):
         "time.sleep(2.5); print('rate 1'); stuck_here()"
     )
     entry = {"metrics": {"pattern": r"rate (?P<rate>\d)"}, "validation": {"stall": 1}}
-    _, rows = run(tmp_path, hangs={"command": ["python", "-c", program], **entry})
+    _, rows = run(tmp_path, "--profile", hangs={"command": ["python", "-c", program], **entry})
     assert rows["hangs"]["processes"][0]["rate"] == 1
     assert events(tmp_path / "out", "process_end")[0]["reason"] == "stall"
     assert "stuck_here" in next(tmp_path.glob("out/procs/*/stacks.txt")).read_text()
+    assert "stuck_here" in next(tmp_path.glob("out/procs/*/profile.txt")).read_text()
+
+
+def test_each_series_has_its_own_warm_up_before_the_stop(tmp_path):
+    say = """echo "{\\"series\\": \\"$s\\", \\"rate\\": 5}" >>$BENCHTUI_METRICS"""
+    command = f"while :; do for s in a b; do {say}; sleep 0.1; done; done"
+    _, rows = run(tmp_path, two={"command": command, "metrics": {"warmup": 2, "stop": 2}})
+    assert [series["rate"] for series in rows["two"]["series"]] == [5, 5]
+
+
+def test_a_metrics_file_that_is_written_anew_is_read_anew(tmp_path):
+    rewrite = """echo '{"rate": 1}' >$BENCHTUI_METRICS; sleep 1
+echo '{"rate": 7}' 1<>$BENCHTUI_METRICS"""
+    assert run(tmp_path, again={"command": rewrite})[1]["again"]["rate"] == 7
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ _STACK_SECONDS = 2.0
 _UNKILLABLE_SECONDS = 10.0
 _FILE_BYTES = 32 * 2**20
 _KEPT_METRICS_BYTES = 16 * 2**20
+_COMPARED_BYTES = 512
 
 
 class Child:
@@ -39,6 +40,7 @@ class Child:
         self._oom_kills = tree.oom_kills()
         self._stopped = False
         self._read = self._released = 0
+        self._last_read = b""
         os.makedirs(f"{folder}/output")
         cwd = order["cwd"] or folder
         if not os.path.isdir(cwd):
@@ -110,28 +112,29 @@ class Child:
 
     def read_metrics(self) -> bool:
         """True if there may be more."""
+        self._follow_rewrite()
         data = os.pread(self._metrics, CHUNK, self._read)
-        if not data and self._follow_rewrite():
-            return True
         self._read += len(data)
+        self._last_read = (self._last_read + data)[-_COMPARED_BYTES:]
         self.reporting.lines("file", data)
         if self._read - self._released > _KEPT_METRICS_BYTES:  # the file is in memory
-            linux.release_start(self._metrics, self._read)
+            linux.release_start(self._metrics, self._read - _COMPARED_BYTES)
             self._released = self._read
         return len(data) == CHUNK
 
-    def _follow_rewrite(self) -> bool:
-        """Start again on a file that the program has cut short or replaced."""
+    def _follow_rewrite(self) -> None:
+        """Start again on a file that the program has written anew or replaced."""
+        size = len(self._last_read)
         try:
-            now = os.stat(self.metrics_path)
-            if os.path.samestat(now, os.fstat(self._metrics)) and now.st_size >= self._read:
-                return False
+            same = os.path.samestat(os.stat(self.metrics_path), os.fstat(self._metrics))
+            if same and os.pread(self._metrics, size, self._read - size) == self._last_read:
+                return
             replacement = os.open(self.metrics_path, os.O_RDWR)
         except OSError:
-            return False
+            return
         os.close(self._metrics)
         self._metrics, self._read, self._released = replacement, 0, 0
-        return True
+        self._last_read = b""
 
     def note_exit(self, status: int) -> None:
         self.status, self._ended_at = status, linux.clock()

@@ -13,6 +13,9 @@ _NUMBERS = ("items", "rate", "seconds", "loss", "wait", "compute", "epoch", "epo
 _WORDS = ("unit", "series", "skip", "error")
 _KNOWN = frozenset((*_NUMBERS, *_WORDS, "warmup", "progress", "info"))
 _GROUPED = re.compile(r"[+-]?[0-9]{1,3}(,[0-9]{3})+(\.[0-9]*)?")
+_PRINTED = re.compile(
+    r"(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
+)
 _DEEPEST = 16
 
 
@@ -47,9 +50,24 @@ def from_line(line: bytes) -> Record:
 
 def from_match(match: re.Match[str]) -> Record:
     fields: Record = {name: text for name, text in match.groupdict().items() if text is not None}
+    for name in fields.keys() & _NUMBERS:
+        fields[name] = _whole_number(match, name)
     if "warmup" in fields:
         fields["warmup"] = fields["warmup"].lower() not in ("", "0", "false", "no")
     return _typed(fields)
+
+
+def _whole_number(match: re.Match[str], name: str) -> str:
+    """A group at a pattern's edge, such as [0-9.]+, may hold only a part of 1,234.5 or 1e+03."""
+    start, end = match.span(name)
+    near = max(0, start - 40)
+    for number in _PRINTED.finditer(match.string, near, end + 40):
+        first, last = number.span()
+        grows_left = first < start == match.start() and last == end
+        grows_right = last > end == match.end() and first == start
+        if grows_left or grows_right:
+            return number[0]
+    return match[name].rstrip(".")  # the full stop of a sentence
 
 
 def _too_deep(value: object, levels: int) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import signal
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
@@ -49,7 +50,11 @@ class Reporting:
         self._log = CappedLog()
         self._hidden = HiddenText()
         self._lines = {way: Lines(LINE_BYTES) for way in ("output", "hidden", "file", "pipe")}
-        self._measurements = self._counted = self._complaints = 0
+        self._complaints = 0
+        self._measured = False
+        # For `stop`: each series and rank has its own warm-up.
+        self._seen: Counter[object] = Counter()
+        self._counted: Counter[object] = Counter()
         self._last_record: float | None = None
         self._longest_gap = 0.0
         self._has_enough = False
@@ -133,21 +138,28 @@ class Reporting:
                 self._has_enough = self.asked_to_stop = True
                 continue
             if records.is_measurement(record):
-                self._measurements += 1
-                self._counted += not record.get("warmup", self._measurements <= self._warmup)
+                self._measured = True
+                if self._stop_after:
+                    self._count(record)
             record["t"] = stamp
             lines.append(compact(record))
         if lines:
             self._send("records", lines="\n".join(lines) + "\n")
             self._note_progress()
-        if self._stop_after and self._counted >= self._stop_after:
+        counts = self._counted.values()
+        if self._stop_after and all(counts) and sum(counts) >= self._stop_after:
             self._has_enough = True
         if self._has_enough and not had_enough:
             self._send("enough")
+
+    def _count(self, record: Record) -> None:
+        stream = (record.get("series"), record.get("rank"))
+        self._seen[stream] += 1
+        self._counted[stream] += not record.get("warmup", self._seen[stream] <= self._warmup)
 
     def _note_progress(self) -> None:
         now = time.monotonic()
         if self._last_record is not None:
             self._longest_gap = max(self._longest_gap, now - self._last_record)
-        if self._measurements:  # start-up and compilation come before the first, and are no stall
+        if self._measured:  # start-up and compilation come before the first, and are no stall
             self._last_record = now

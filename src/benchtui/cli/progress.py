@@ -6,6 +6,7 @@ import contextlib
 import os
 import shutil
 import time
+from collections import Counter
 from typing import TextIO
 
 from benchtui.results.summary import BenchmarkResult, Summary
@@ -14,6 +15,7 @@ from benchtui.text import count, duration, one_line
 
 # A benchmark that reports at every step must not flood the log.
 _SECONDS_BETWEEN_RATES = 0.9
+_MOST_OF_A_KIND = 8
 
 
 class Progress:
@@ -21,6 +23,7 @@ class Progress:
         self._stream = stream
         self._live = stream.isatty() and os.environ.get("TERM") != "dumb"
         self._said: set[object] = set()
+        self._findings: Counter[tuple[str, str]] = Counter()
         self._last_rate: tuple[object, float] = (None, 0.0)
 
     def show(self, summary: Summary) -> None:
@@ -38,7 +41,12 @@ class Progress:
         for finding in summary.findings:
             check = finding.check
             if self._is_new((check.name, check.where, check.status)):
-                lines.append(f"{check.status.upper()} {finding_line(finding)}")
+                self._findings[check.name, check.status] += 1
+                number = self._findings[check.name, check.status]
+                if number <= _MOST_OF_A_KIND:
+                    lines.append(f"{check.status.upper()} {finding_line(finding)}")
+                elif number == _MOST_OF_A_KIND + 1:
+                    lines.append(f"{check.status.upper()} {check.name}: more are in the report")
         text = "".join(f"{duration(summary.seconds or 0):>7}  {one_line(n)}\n" for n in lines)
         if self._live:
             status = one_line(_status(summary))[: shutil.get_terminal_size().columns - 1]

@@ -7,7 +7,7 @@ import contextlib
 import os
 import resource
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchtui.run.supervisor import Supervisor
@@ -41,11 +41,11 @@ def supervise(run: RunDir, lock: int, lifeline: int | None) -> None:
     asyncio.run(carry_out())
 
 
-def _judge() -> Callable[[RunDir], str]:
-    from benchtui.reports.formats import render
+def _judge() -> Callable[[RunDir], Iterator[str]]:
+    from benchtui.reports.document import pieces
     from benchtui.results.follow import judge
 
-    return lambda run: render(judge(run), "json")
+    return lambda run: pieces(judge(run))
 
 
 def _write_summary(run: RunDir) -> None:

@@ -6,7 +6,7 @@ import asyncio
 import binascii
 import functools
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from benchtui.agent.protocol import Message
 from benchtui.plan.model import Plan, Process
@@ -46,15 +46,15 @@ class Stage:
         self._last_output: dict[str, bytes] = {}
         self._done = asyncio.Event()
 
-    async def run(self, unavailable: Mapping[str, str]) -> None:
-        """`unavailable` says what is wrong with each node that has failed or is lost."""
+    async def run(self, unavailable: Collection[str]) -> None:
+        """`unavailable` are the nodes that have failed or are lost."""
         processes = list(self._running.values())
         self._writer.event("benchmark_start", benchmark=self.benchmark.name, processes=processes)
         for process in processes:
             self._writer.open_process(process.id)
         for process in processes:
             if process.node in unavailable:
-                self._end(process, "lost", {"message": unavailable[process.node]})
+                self._end(process, "lost", {})
             elif fault := self._broken_gpu(process):
                 self._end(process, "unstarted", {"message": fault})
         for process in processes:

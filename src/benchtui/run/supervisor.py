@@ -32,7 +32,7 @@ class Supervisor:
         self._plan = plan
         self._links: dict[str, Link] = {}
         self._ready: dict[str, Inventory] = {}
-        self._unavailable: dict[str, str] = {}
+        self._unavailable: set[str] = set()
         self._stage: Stage | None = None
         self._ending: tuple[str, str | None] | None = None
         self._connecting: list[asyncio.Task[None]] = []
@@ -108,7 +108,7 @@ class Supervisor:
             if problem := unusable(node, link.inventory, environment):
                 raise NodeError(problem)
         except NodeError as error:
-            self._unavailable[node.name] = str(error)
+            self._unavailable.add(node.name)
             self._writer.event("node_failed", node=node.name, message=str(error))
             return
         if plan.profile:
@@ -127,7 +127,7 @@ class Supervisor:
         if self._ending is None and await job_is_over(self._plan.cluster):
             self._stop("job_end", None)
         name, problem, blame = link.node.name, link.problem or "", self._ending is None
-        self._unavailable[name] = problem
+        self._unavailable.add(name)
         if blame:
             self._writer.event("node_lost", node=name, message=problem)
         if self._stage:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import cProfile
+import faulthandler
 import importlib
 import os
 import pstats
@@ -13,6 +14,7 @@ import sys
 from typing import Any
 
 _TOP_ENTRIES = 30
+_STOPS = (signal.SIGTERM, signal.SIGABRT)
 
 
 def _run_the_sites_own() -> None:
@@ -39,7 +41,7 @@ def _profile(folder: str) -> None:
             stats.strip_dirs().sort_stats("cumulative").print_stats(_TOP_ENTRIES)
 
     def set_saving_handler(number: int, handler: Any) -> Any:
-        """Whatever the program does on SIGTERM, the profile is saved first."""
+        """Whatever the program does when it is stopped, the profile is saved first."""
 
         def save_first(number: int, frame: object) -> None:
             save()
@@ -49,11 +51,15 @@ def _profile(folder: str) -> None:
                 set_handler(number, handler)
                 os.kill(os.getpid(), number)
 
-        return set_handler(number, save_first if number == signal.SIGTERM else handler)
+        return set_handler(number, save_first if number in _STOPS else handler)
 
     atexit.register(save)
     vars(signal)["signal"] = set_saving_handler
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    # A stall ends in SIGABRT. faulthandler prints the stacks, then calls the earlier handler.
+    faulthandler.disable()
+    signal.signal(signal.SIGABRT, signal.SIG_DFL)
+    faulthandler.enable()
     profile.enable()
 
 

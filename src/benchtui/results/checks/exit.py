@@ -39,7 +39,7 @@ def _account(ending: Ending, max_duration: float | None) -> tuple[CheckStatus, s
             )
             return "fail", f"reached its max_duration of {limit} and was stopped"
         case "lost":
-            return "fail", f"lost its node{detail}"
+            return "fail", f"lost its node{detail}" if detail else "had no node to run on"
         case "unstarted":
             return "fail", f"could not start{detail}"
     if ending.signal:
