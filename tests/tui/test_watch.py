@@ -38,6 +38,36 @@ async def test_rates_arrive_live_and_the_end_rings_and_gives_the_verdict(tui, he
     assert app.code == 0 and "1,234" in app.last_words
 
 
+async def test_units_are_shown_whole_at_80_columns(tui, here):
+    metrics = {"pattern": r"(?P<rate>\d+)", "unit": "samples/s"}
+    write_suite(here, layers={"command": "echo 42", "metrics": metrics}, train=measuring())
+    async with tui(size=(80, 24)) as (app, pilot):
+        await pilot.press("r")
+        await finished(app)
+        await shows(app, "42.00 samples/s", "10.00 img/s")
+        assert "…" not in row(app, "42.00 samples/s")
+
+
+async def test_warnings_leave_room_for_the_plot_at_80x24(tui, here):
+    records = """printf '{"items": %d, "seconds": 1}\\n' 9 90 9 90 9 90 >>"$BENCHTUI_METRICS\""""
+    write_suite(here, **{name: {"command": records} for name in ("one", "two", "three")})
+    async with tui(size=(80, 24)) as (app, pilot):
+        await pilot.press("r")
+        await finished(app)
+        await shows(app, "! noise", "Rate, items/s", "0 ┤")
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"), [({"metrics": "none"}, "give --pattern"), ({}, "Nothing was measured")]
+)
+async def test_an_empty_plot_says_why(tui, here, keys, words):
+    write_suite(here, train={"command": "echo 100 img/s", **keys})
+    async with tui() as (app, pilot):
+        await pilot.press("r")
+        await finished(app)
+        await shows(app, words)
+
+
 async def test_an_idle_gpu_fails_by_name_during_the_run_with_eight_meters_at_80x24(
     tui, here, cluster, nvml
 ):

@@ -59,7 +59,7 @@ def about_row(row: Row | None, skip: str | None, width: int) -> list[Line]:
 def _about_branch(branch: Branch, width: int) -> list[Line]:
     if branch.kind == "group":
         size = count(len(branch.entries), "benchmark")
-        return paragraphs(f"A group of {size}. Space ticks them all.", width, "muted")
+        return paragraphs(f"A group of {size}. Space ticks or unticks it.", width, "muted")
     axes: dict[str, dict[str, None]] = {}
     for entry in branch.entries:
         for axis, value in entry.benchmark.axes.items():

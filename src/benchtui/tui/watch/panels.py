@@ -21,7 +21,7 @@ from benchtui.tui.watch.results import ResultList
 from benchtui.tui.widgets.pane import Page, Pane
 
 _BORDER = 2
-_LEAST_PLOT = 8
+_WANTED_PLOT, _LEAST_PLOT = 8, 6
 _LEAST_RESULTS = 5
 
 
@@ -44,7 +44,6 @@ class Panels(Vertical):
         )
         self.results.empty = "Reading the run…"
         self.checks.empty = "Checks appear with the first measurements."
-        self.trend.empty = "The plot starts with the first measurement."
         self.output.empty = "Nothing has been printed yet."
         self.trend.can_focus = self.output.can_focus = self.heat_map.display = False
         self.wants_map: bool | None = None  # None leaves it to what fits
@@ -106,7 +105,7 @@ class Panels(Vertical):
         checks = min(checks, max(3, height // (6 if narrow else 3))) + _BORDER
         below = checks * narrow
         results = max(1, self.results.count(width)) + 1 + _BORDER
-        results = min(results, max(height // 3, height - below - max(full + _LEAST_PLOT, 14)))
+        results = min(results, max(height // 3, height - below - max(full + _WANTED_PLOT, 14)))
         if height - results - below < compact <= height - _LEAST_RESULTS - below:
             results = height - below - compact
         room = height - results - below
@@ -132,7 +131,13 @@ class Panels(Vertical):
                 self.devices.focus()
 
     def _show_trend(self, result: BenchmarkResult) -> None:
-        plotted = (result.name, result.failing, [p.history for p in result.processes])
+        self.trend.empty = _why_no_plot(result)
+        plotted = (
+            result.name,
+            result.status,
+            result.failing,
+            [p.history for p in result.processes],
+        )
         if plotted == self._plotted:
             return
         self._plotted, chart = plotted, rate_chart(result)
@@ -144,6 +149,17 @@ class Panels(Vertical):
             return key + chart.body(width, self.trend.size.height - len(key))
 
         self.trend.show(lines)
+
+
+def _why_no_plot(result: BenchmarkResult) -> str:
+    if not result.spec.metrics.expected:
+        return (
+            "No rate is expected; l shows the output. To plot one, give --pattern (in a suite, "
+            "metrics.pattern), such as '(?P<rate>[0-9.,]+) img/s'."
+        )
+    if result.status in ("pending", "running"):
+        return "The plot starts with the first measurement."
+    return "Nothing was measured."
 
 
 def _set_height(pane: Pane, lines: int) -> None:

@@ -11,7 +11,8 @@ from benchtui.tui.draw.line import Line, Span, fit, fit_name, state, widest
 from benchtui.tui.draw.meters import bar, sparkline
 from benchtui.tui.widgets.pane import Rows
 
-_PROGRESS, _RATE, _FIGURE, _TIME = 12, 16, 9, 11
+_PROGRESS, _FIGURE, _TIME = 12, 9, 11
+_LEAST_UNIT, _MOST_UNIT = 6, 12
 
 
 def standing(result: BenchmarkResult) -> Span:
@@ -25,7 +26,7 @@ class ResultList(Rows):
     def __init__(self) -> None:
         super().__init__(id="results")
         self._rows: list[tuple[BenchmarkResult, Series | None]] = []
-        self._names = 0
+        self._names, self._units = 0, _LEAST_UNIT
         self._per = "per GPU"
         self._followed: str | None = None
 
@@ -40,6 +41,8 @@ class ResultList(Rows):
         old_count = len(self._rows)
         self._rows = [(result, row) for result in results for row in (None, *result.series)]
         self._per = "per GPU" if has_gpus else "each"
+        units = {(row or result).unit or "" for result, row in self._rows}
+        self._units = max(_LEAST_UNIT, widest(units, _MOST_UNIT))
         current = next((result for result in results if result.status == "running"), None)
         if len(self._rows) != old_count:
             names = (f"  {row.name}" if row else result.name for result, row in self._rows)
@@ -61,9 +64,13 @@ class ResultList(Rows):
     def count(self, width: int) -> int:
         return len(self._rows)
 
+    @property
+    def _rate_width(self) -> int:
+        return _FIGURE + 1 + self._units
+
     def _columns(self, width: int) -> tuple[int, int, bool, int]:
         """The widths of the name, progress bar and sparkline, and whether the spread fits."""
-        spare = width - 2 - _PROGRESS - _RATE - _FIGURE - _TIME
+        spare = width - 2 - _PROGRESS - self._rate_width - _FIGURE - _TIME
         name = min(self._names, max(16, spare // 2)) + 1
         spare -= name
         full = spare >= 2 * _FIGURE + 8
@@ -73,7 +80,7 @@ class ResultList(Rows):
 
     def heading(self, width: int) -> list[Line]:
         name, meter, full, spark = self._columns(width)
-        text = " " * (2 + name + meter + _PROGRESS) + "rate".rjust(_FIGURE).ljust(_RATE)
+        text = " " * (2 + name + meter + _PROGRESS) + "rate".rjust(_FIGURE).ljust(self._rate_width)
         if full:
             text += self._per.rjust(_FIGURE) + "spread".rjust(_FIGURE)
         text += "last".rjust(_FIGURE) + " " * (spark + 2) + "time".rjust(_TIME)
@@ -86,7 +93,7 @@ class ResultList(Rows):
             line = [("    " + fit_name(series.name, name + meter + _PROGRESS - 2), "muted")]
             if series.error:
                 return [*line, (f"✗ {series.error}", "bad")]
-            return line + _rate(series.rate, series.unit, "")
+            return line + self._rate(series.rate, series.unit, "")
         symbol, role = standing(result)
         quiet = result.status in ("pending", "skip")
         line = [
@@ -107,8 +114,10 @@ class ResultList(Rows):
         line.append(
             (fit(_progress(result), _PROGRESS), role if result.status != "pass" else "muted")
         )
-        warming = result.rate is None and result.status == "running"
-        line += [(" " * _RATE, "")] if warming else _rate(result.rate, result.unit, "bold")
+        if result.rate is None and result.status == "running":
+            line.append((" " * self._rate_width, ""))
+        else:
+            line += self._rate(result.rate, result.unit, "bold")
         if full:
             each = "" if result.rate is None else rate(result.rate_per_device)
             spread = "" if result.spread is None else f"±{result.spread:.1%}"
@@ -119,13 +128,12 @@ class ResultList(Rows):
             return [*line, (f"{duration(result.remaining)} to go".rjust(_TIME), "accent")]
         return [*line, (duration(result.seconds).rjust(_TIME), "muted")]
 
-
-def _rate(value: float | None, unit: str | None, role: str) -> Line:
-    unit = "" if value is None else unit or "/s"
-    return [
-        (rate(value).rjust(_FIGURE), "muted" if value is None else role),
-        (" " + fit(unit, _RATE - _FIGURE - 1), "muted"),
-    ]
+    def _rate(self, value: float | None, unit: str | None, role: str) -> Line:
+        unit = "" if value is None else unit or "/s"
+        return [
+            (rate(value).rjust(_FIGURE), "muted" if value is None else role),
+            (" " + fit(unit, self._units), "muted"),
+        ]
 
 
 def _progress(result: BenchmarkResult) -> str:
