@@ -63,6 +63,12 @@ def test_a_missing_program_is_named_and_no_other_python_takes_its_place(tmp_path
         assert not re.search(r"python +3\.", result.stdout)
 
 
+def test_help_cuts_no_command_summary_short_at_80_columns(tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    commands = benchtui("--help", cwd=tmp_path).stdout.partition("Commands:")[2]
+    assert "export" in commands and "..." not in commands
+
+
 def test_version(tmp_path):
     assert benchtui("--version", cwd=tmp_path).stdout == f"benchtui {__version__}\n"
 

@@ -13,7 +13,9 @@ from benchtui.errors import InputError
 @click.argument("runs", nargs=-1, metavar="RUN RUN...")
 @click.option("--format", "format_", type=click.Choice(["text", "json"]), default="text")
 def command(runs: tuple[str, ...], format_: str) -> None:
-    """Set runs against the first: what changed beyond the noise, and what differed in the set-up.
+    """Set runs against the first.
+
+    It shows what changed beyond the noise, and what differed in the set-up.
 
     A RUN is a run directory or a saved JSON report. The exit code is 1 on a regression, or if
     there is nothing to compare.

@@ -54,7 +54,7 @@ _ONE_OR_MORE = click.IntRange(1, 100_000)
 @click.option("--profile", is_flag=True, help="Profile Python commands, as `run` does.")
 @common_options
 def command(options: Options, kind: str, output: str | None, **given: Any) -> None:
-    """Write the selection as a bash script, a Slurm job or Kubernetes manifests.
+    """Write the selection for bash, sbatch or Kubernetes.
 
     No node is contacted. A script writes its run directory to $BENCHTUI_OUT, if that is set.
     """

@@ -37,7 +37,7 @@ mine:                            # your own program, run in this file's folder
 @click.command("init")
 @click.argument("file", default="benchtui.yaml")
 def command(file: str) -> None:
-    """Write a short, commented suite to start from (default: benchtui.yaml)."""
+    """Write a suite to start from (default: benchtui.yaml)."""
     try:
         with open(file, "x", encoding="utf-8") as out:
             out.write(STARTER)

@@ -8,7 +8,10 @@ import click
 @click.command("schema")
 @click.argument("kind", type=click.Choice(["suite", "system"]), default="suite")
 def command(kind: str) -> None:
-    """Print the JSON Schema of a suite or a system file, for an editor's completion."""
+    """Print the JSON Schema of a suite or a system file.
+
+    An editor can use it for completion.
+    """
     import json
 
     from benchtui.cluster.system import system_schema
