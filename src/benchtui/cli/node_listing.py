@@ -65,7 +65,9 @@ def _description(node: Inventory) -> list[str]:
     if node.driver:
         gpus += f", driver {node.driver}"
     memory = "n/a" if node.memory is None else f"{node.memory / 1024:,.0f} GiB"
-    layout = "+".join(str(len(domain)) for domain in node.numa)
-    host = f"{count(len(node.cores), 'core')} of {node.cpu or 'n/a'}, NUMA {layout}, {memory}"
+    numa = count(len(node.numa), "NUMA node") if node.numa else "NUMA n/a"
+    if len(node.numa) > 1:
+        numa += f" of {'+'.join(str(len(domain)) for domain in node.numa)} cores"
+    host = f"{count(len(node.cores), 'core')} of {node.cpu or 'n/a'}, {numa}, {memory}"
     versions = ", ".join(f"{name} {version}" for name, version in node.versions.items())
     return [gpus, host, versions or "python n/a"]
