@@ -1,3 +1,5 @@
+import shutil
+
 from benchtui.rundir.control import request_stop
 from benchtui.rundir.history import find_run
 from tests.driving import benchtui, write_suite
@@ -71,3 +73,11 @@ async def test_running_and_damaged_runs_are_listed_too(tui, here):
             await shows(app, "This run cannot be shown")
     finally:
         request_stop(find_run("live"))
+
+
+async def test_a_row_that_fits_80_columns_ends_in_no_ellipsis(tui, here, stored_run):
+    shutil.copytree(stored_run.path, here / "runs/20260314-120000-standard")
+    async with tui(size=(80, 24)) as (app, pilot):
+        await pilot.press("h")
+        await shows(app, "sim-train")
+        assert "…" not in row(app, "○ ✗ fail")

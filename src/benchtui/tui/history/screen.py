@@ -60,13 +60,14 @@ class RunList(Rows):
         past = self.runs[index]
         symbol, role = state(past.verdict)
         when = time.strftime("%b %d %H:%M", time.localtime(past.started)) if past.started else ""
+        baseline = "★ baseline" if str(past.run.path) in self.baselines else ""
         line = [
             ("● ", "accent") if past.run in self.marked else ("○ ", "faint"),
             (f"{symbol} {fit(past.verdict, 8)}", role),
             (fit_name(past.run.path.name, min(self._names, width // 3)) + "  ", "bold"),
             (f"{when:<12} {'' if past.seconds is None else duration(past.seconds):>7}", "muted"),
             (f" {'' if past.score is None else rate(past.score):>8}  ", ""),
-            (("★ baseline" if str(past.run.path) in self.baselines else "").ljust(12), "violet"),
+            (baseline.ljust(12) if width > 100 else baseline, "violet"),
         ]
         if width > 100:
             line.insert(4, ((count(past.nodes, "node") if past.nodes else "").rjust(11), "muted"))
