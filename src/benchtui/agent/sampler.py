@@ -92,7 +92,7 @@ class Sampler:
             self._sample()
 
     def _sample(self) -> None:
-        sample: Message = {"t": round(clock(), 3)}
+        sample: Message = {"t": None}
         if self._psutil:
             memory = self._psutil.virtual_memory()
             sample["cpu"] = round(self._psutil.cpu_percent() / 100, 3)
@@ -100,6 +100,8 @@ class Sampler:
             sample["mem_total"] = memory.total >> 20
         if self._readers:
             sample["gpus"] = self._gpus()
+        # Stamped after the readings, or one taken as a process ends would count in its window.
+        sample["t"] = round(clock(), 3)
         if trees := self._tree_usage():
             sample["procs"] = trees
         self._post("sample", line=compact(sample))

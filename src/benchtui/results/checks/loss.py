@@ -14,6 +14,6 @@ def check(process: ProcessEvidence) -> Iterator[Check]:
         message = f"the loss was {data.bad_loss}: check the learning rate and the precision"
         yield Check("loss", "fail", message, where)
     elif data.loss is None:
-        yield Check("loss", "n/a", "no loss is reported", where)
+        yield Check("loss", "n/a", f"no loss is reported{' yet' if process.running else ''}", where)
     else:
         yield Check("loss", "pass", "the loss is finite", where, data.loss)
