@@ -29,7 +29,7 @@ def examples():
             yield pytest.param(text, id=f"{page.name}-{number}")
 
 
-@pytest.mark.parametrize("text", examples())
+@pytest.mark.parametrize("text", list(examples()))
 def test_every_example_loads_and_fits_its_schema(write, text):
     write("example.yaml", text)
     data = yaml.safe_load(text)
