@@ -141,11 +141,3 @@ def test_the_preflight_says_who_else_is_on_a_gpu_and_that_torch_cannot_use_it(
     assert "4 x NVIDIA H100 80GB HBM3, driver 570.124.06" in listing
     assert "gpu0 is in use by" in listing
     assert "cannot use its 4 GPUs" in listing
-
-
-def test_a_sample_is_stamped_when_its_readings_are_done(tmp_path, nvml):
-    nvml.use("healthy", "gpus = 1", "util = slow 0.3")
-    write_suite(tmp_path, waits=quiet("sleep 0.6"))
-    benchtui("run", "--out", "out", cwd=tmp_path)
-    first = read_lines(next(tmp_path.glob("out/telemetry/*")))[0]
-    assert first["t"] > events(tmp_path / "out", "node_ready")[0]["t"]

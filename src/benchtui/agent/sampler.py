@@ -92,7 +92,8 @@ class Sampler:
             self._sample()
 
     def _sample(self) -> None:
-        sample: Message = {"t": None}
+        sample: Message = {"t": round(clock(), 3)}
+        last_busy = self._last_busy
         if self._psutil:
             memory = self._psutil.virtual_memory()
             sample["cpu"] = round(self._psutil.cpu_percent() / 100, 3)
@@ -100,8 +101,9 @@ class Sampler:
             sample["mem_total"] = memory.total >> 20
         if self._readers:
             sample["gpus"] = self._gpus()
-        # Stamped after the readings, or one taken as a process ends would count in its window.
-        sample["t"] = round(clock(), 3)
+        # Readings take time. Those that straddle a process's start or end stay out of its window.
+        if self._last_busy != last_busy:
+            sample["t"] = round(clock(), 3)
         if trees := self._tree_usage():
             sample["procs"] = trees
         self._post("sample", line=compact(sample))
