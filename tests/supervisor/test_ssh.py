@@ -140,21 +140,21 @@ def test_an_unreachable_node_fails_by_name_and_the_others_run(tmp_path, cluster)
 
 def test_a_node_needs_neither_benchtui_nor_a_shared_file_system(tmp_path, cluster, nvml):
     nvml.on(cluster, "node2", "healthy", "gpus = 1")
-    (tmp_path / "work").mkdir()
-    hidden = [tmp_path / "work", workloads_folder(), Path(sys.prefix)]
+    (tmp_path / "project").mkdir()
+    hidden = [tmp_path / "project", workloads_folder(), Path(sys.prefix)]
     for folder in hidden:
         cluster.call("exec", "node2", "mount", "-t", "tmpfs", "none", folder)
-    (tmp_path / "work/sub").mkdir()
-    write_suite(tmp_path / "work/sub", ours={"definition": "vision"}, mine=quiet("true"))
+    (tmp_path / "project/sub").mkdir()
+    write_suite(tmp_path / "project/sub", ours={"definition": "vision"}, mine=quiet("true"))
     try:
-        benchtui("run", "--nodes=node2", "--out", tmp_path / "out", cwd=tmp_path / "work/sub")
+        benchtui("run", "--nodes=node2", "--out", tmp_path / "out", cwd=tmp_path / "project/sub")
     finally:
         for folder in hidden:
             cluster.call("exec", "node2", "umount", folder)
     ours, mine = events(tmp_path / "out", "process_end")
     assert ours["id"] == "ours.node2.gpu0"
     assert "vision: error" in logs(tmp_path / "out", "ours")[0]  # so the workload itself arrived
-    assert f"working directory {tmp_path}/work/sub does not exist" in mine["message"]
+    assert f"working directory {tmp_path}/project/sub does not exist" in mine["message"]
 
 
 def test_nodes_see_the_users_modules_and_their_own_settings(tmp_path, cluster, monkeypatch):

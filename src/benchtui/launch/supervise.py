@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import importlib
 import os
 import resource
 import socket
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchtui.run.supervisor import Supervisor
@@ -32,7 +32,8 @@ def supervise(run: RunDir, lock: int, lifeline: int | None) -> None:
 
     async def carry_out() -> None:
         # The judge is imported while the agents start, which would otherwise be idle time.
-        asyncio.get_running_loop().call_later(0.01, _judge)
+        for module in ("benchtui.reports.document", "benchtui.results.follow"):
+            asyncio.get_running_loop().call_later(0.01, importlib.import_module, module)
         await Supervisor(plan, run, presence, lifeline).run()
         # Still inside the loop, whose handlers keep a late signal from cutting this short.
         _write_summary(run)
@@ -41,16 +42,12 @@ def supervise(run: RunDir, lock: int, lifeline: int | None) -> None:
     asyncio.run(carry_out())
 
 
-def _judge() -> Callable[[RunDir], Iterator[str]]:
+def _write_summary(run: RunDir) -> None:
     from benchtui.reports.document import pieces
     from benchtui.results.follow import judge
 
-    return lambda run: pieces(judge(run))
-
-
-def _write_summary(run: RunDir) -> None:
     with contextlib.suppress(OSError):  # on a full disk, `benchtui report` can still judge it
-        replace_file(run.summary, _judge()(run))
+        replace_file(run.summary, pieces(judge(run)))
 
 
 def _allow_descriptors(needed: int) -> None:
