@@ -68,6 +68,20 @@ def test_counts_that_arrive_in_bunches_are_no_noise():
     assert data.estimates()[""] == pytest.approx((100, spread, spread / 2))
 
 
+@pytest.mark.parametrize(
+    ("delays", "tokens"), [([1e-4] * 5, None), ([0, 0, 0.05, 0, 0], None), ([0.5] * 5, 1000)]
+)
+def test_a_count_right_behind_another_series_gets_no_rate_from_the_gap(tmp_path, delays, tokens):
+    records = []
+    for step, delay in enumerate(delays, 1_700_000_001):
+        records.append({"t": float(step), "series": "images", "items": 10})
+        records.append({"t": step + delay + 0.0, "series": "tokens", "items": 500})
+    summary = judged(tmp_path, records=records)
+    rates = {row.name: row.rate for row in summary.benchmarks[0].series}
+    assert rates == {"images": pytest.approx(20 if tokens else 10, 0.02), "tokens": tokens}
+    assert ("add `seconds`" in only(summary, "data").message) == (tokens is None)
+
+
 def test_a_series_without_a_rate_is_a_warning(tmp_path):
     summary = judged(tmp_path, records=[*steady(5, series="a"), *steady(0, series="b")])
     assert only(summary, "data")[1:3] == (

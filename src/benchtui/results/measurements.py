@@ -17,6 +17,7 @@ MOST_STREAMS = 10_000
 _FULL_HISTORIES = 64  # further streams keep a short one, which bounds a large sweep's memory
 _EDGE = 8  # records, which usually get a stream past its warm-up
 _NUMBER = (float, int)
+_TOGETHER_SECONDS = 0.01  # records this close were probably written one after the other
 
 
 class Stream:
@@ -56,6 +57,7 @@ class Measurements:
         self._streams: list[Stream] = []
         self._counting: dict[str, list[Stream]] = {}  # what `streams` last gave
         self._previous: dict[float, float] = {}  # each rank's last measurement
+        self._previous_series: dict[float, str] = {}
 
     def add(self, records: Sequence[Record]) -> None:
         if len(records) > 4 * _EDGE:
@@ -150,7 +152,7 @@ class Measurements:
         if type(rank) is not int:
             rank = number(rank) or 0
         items, seconds, rate = get("items"), get("seconds"), get("rate")
-        timed = True
+        timed, trailing = True, False
         try:
             if seconds is not None:
                 items = rate * float(seconds) if items is None else items
@@ -164,6 +166,8 @@ class Measurements:
                 # Records that the agent read together share a stamp, which is no fault of theirs.
                 seconds = max(0.0, t - self._previous.get(rank, self.clock))
                 possible = True
+                other = self._previous_series.get(rank, series) != series
+                trailing = other and seconds < _TOGETHER_SECONDS
             possible = possible and (SMALLEST < items < LARGEST or items == 0)
         except (TypeError, ValueError, ArithmeticError):
             possible = False
@@ -197,7 +201,11 @@ class Measurements:
         if self.last is not None and t - self.last > self.longest_gap:
             self.longest_gap = t - self.last
         self.last = self._previous[rank] = t
-        self.latest_series = series
+        self._previous_series[rank] = series
+        if trailing:
+            tally.trailing += 1
+        else:
+            self.latest_series = series
 
         wait, compute, unit = get("wait"), get("compute"), get("unit")
         if not timed:
@@ -214,7 +222,7 @@ class Measurements:
                 change = f"the unit changed from {stream.unit} to {unit}"
                 self.impossible = f"{change[:200]}; give each its own `series`"
             stream.unit = unit
-        if seconds:
+        if seconds and not trailing:
             stream.last_rate = items / seconds
         loss = self.losses.get(series) if series else self.loss
         tally.at = t - self.clock
@@ -271,6 +279,12 @@ class Measurements:
     def measured(self) -> int:
         """How many measurements there are after warm-up."""
         return sum([stream.kept.count for stream in self._streams])
+
+
+def last_rate(streams: Sequence[Stream]) -> float | None:
+    """The sum of their newest measurements, if each has one that could be timed."""
+    rates = [stream.last_rate for stream in streams if stream.last_rate is not None]
+    return sum(rates) if rates and len(rates) == len(streams) else None
 
 
 def main_series(names: Iterable[str], rules: Metrics) -> str | None:

@@ -9,7 +9,7 @@ from benchtui.results import checks
 from benchtui.results.causes import wait_share
 from benchtui.results.deaths import Death, name_death
 from benchtui.results.evidence import JobFacts, ProcessEvidence, ReadLog
-from benchtui.results.measurements import main_series
+from benchtui.results.measurements import last_rate, main_series
 from benchtui.results.rates import Estimates, series_rows
 from benchtui.results.state import ProcessLog
 from benchtui.results.summary import SEVERITY, Check, ProcessResult, Status
@@ -84,7 +84,7 @@ def judge_process(
         spread=spread,
         uncertainty=uncertainty,
         measurements=measurements,
-        last_rate=sum(stream.last_rate or 0.0 for stream in streams) if streams else None,
+        last_rate=last_rate(streams),
         loss=None if data.bad_loss else data.loss,
         wait_share=wait_share(log),
         epoch=None if data.epoch is None else int(data.epoch),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from benchtui.results.measurements import main_series
+from benchtui.results.measurements import last_rate, main_series
 from benchtui.results.state import BenchmarkLog, ProcessLog
 from benchtui.results.summary import Series, Subtotal
 from benchtui.results.tally import Estimate, added
@@ -170,9 +170,7 @@ def _models(process: ProcessLog) -> list[str]:
 
 def _last_rate(processes: Sequence[ProcessLog], series: str) -> float | None:
     ranks = [process.data.streams(series) for process in processes]
-    if not ranks or not all(ranks):
-        return None
-    return sum(stream.last_rate or 0.0 for streams in ranks for stream in streams)
+    return last_rate([stream for streams in ranks for stream in streams]) if all(ranks) else None
 
 
 def _subtotals(

@@ -47,6 +47,7 @@ class Tally:
         self.at = 0.0
         self.epoch = self.loss = math.nan
         self.timed = True  # False for bare rates, whose seconds only weigh them equally
+        self.trailing = 0  # counts that came right behind another series', which took their time
         self._items2 = self._product = self._seconds2 = 0.0
         self._newest = (0.0, 0.0)  # items and seconds, with the counts that joined them
         self._joined = 0
@@ -117,7 +118,7 @@ class Tally:
 
     def estimate(self) -> Estimate | None:
         """Total items over total seconds, with the error of a ratio estimator."""
-        if not (self.seconds and self.items):
+        if not (self.seconds and self.items) or 2 * self.trailing > self.count:
             return None
         rate = self.items / self.seconds
         timings = self.count - self._joined

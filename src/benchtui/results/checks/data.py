@@ -66,6 +66,8 @@ def _why(data: Measurements) -> str:
     rateless = [tally for tally in data.tallies() if not tally.estimate()]
     if any(tally.count and not tally.items for tally in rateless):
         return "its measurements add up to no work"
+    if any(tally.trailing for tally in rateless):
+        return "its counts arrived with another series', so they cannot be timed: add `seconds`"
     if data.bunched or any(tally.count for tally in rateless):
         return "its counts arrived together, so they cannot be timed: add `seconds`, or flush each"
     return "every measurement was warm-up: run it for longer, or lower metrics.warmup"
