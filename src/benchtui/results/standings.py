@@ -103,6 +103,25 @@ def _compute_speeds(contender: Contender) -> Estimates:
     return speeds
 
 
+def slow_halves(found: Mapping[Contender, Standing], limit: float) -> dict[Contender, float]:
+    """Where exactly half are slow, as with one bad node of two, the median hides half the gap.
+
+    Gives each of them with how much slower it is than the slowest of the other half.
+    """
+    halves = {}
+    for group in {id(standing.group): standing.group for standing in found.values()}.values():
+        ranked = sorted(group, key=lambda contender: found[contender].relative)
+        middle, odd = divmod(len(ranked), 2)
+        below, above = found[ranked[middle - 1]], found[ranked[middle]]
+        between = below._replace(
+            relative=below.relative / above.relative,
+            error=math.hypot(below.error, above.error) / above.relative,
+        )
+        if not odd and between.slow(limit):
+            halves |= {own: 1 - found[own].relative / above.relative for own in ranked[:middle]}
+    return halves
+
+
 def by_place(found: Mapping[Contender, Standing]) -> dict[str, float]:
     """Each GPU of a contender stands as the contender does."""
     return {

@@ -173,3 +173,17 @@ def test_jobs_that_share_a_node_are_named_by_their_gpus(tmp_path):
     summary = judged(tmp_path, spec, [node("n1", 4)], records={"n1/gpu2": steady(50)})
     message = only(summary, "peers").message
     assert message.startswith("the job on n1/gpu2+gpu3 was 50% slower than n1/gpu0+gpu1 (")
+
+
+@pytest.mark.parametrize(("rate", "status"), [(91, "pass"), (85, "warn"), (70, "fail")])
+def test_one_slow_node_of_two_does_not_hide_behind_the_median(tmp_path, rate, status):
+    summary = judged(tmp_path, nodes=[node("n1", 4), node("n2", 4)], records={"n2": steady(rate)})
+    found = {where: check.status for where, check in checks(summary, "peers").items()}
+    assert found == {f"n{n}/gpu{g}": ("pass", status)[n - 1] for n in (1, 2) for g in range(4)}
+    assert ("15% slower than the faster half" in str(summary.findings)) == (status == "warn")
+
+
+def test_slow_jobs_on_half_of_the_nodes_get_a_warning(tmp_path):
+    records = {"n2": bandwidth(85), "n4": bandwidth(85), "*": bandwidth(100)}
+    summary = judged(tmp_path, allreduce("b", "1_node"), FOUR_NODES, records=records)
+    assert list(checks(summary, "peers", "warn")) == ["n2", "n4"]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from benchtui.results.causes import causes, explain, mean_reading
 from benchtui.results.evidence import BenchmarkEvidence
 from benchtui.results.rates import Contender
-from benchtui.results.standings import Standing, median
+from benchtui.results.standings import Standing, median, slow_halves
 from benchtui.results.summary import Check, CheckStatus
 from benchtui.results.wording import percent, rate
 
@@ -18,6 +18,7 @@ def check(benchmark: BenchmarkEvidence) -> Iterator[Check]:
     limit, jobs = benchmark.spec.validation.peers, set(benchmark.rates.jobs)
     lockstep = benchmark.spec.spread.method == "distributed"
     troubled = {place.like for place, own in benchmark.standings.items() if own.slow(limit)}
+    halves = slow_halves(benchmark.standings, limit)
     for place in benchmark.rates.places:
         if place in jobs:
             continue
@@ -31,6 +32,11 @@ def check(benchmark: BenchmarkEvidence) -> Iterator[Check]:
             message = slowness(place, standing, benchmark)
             status: CheckStatus = "warn" if len(standing.group) == 2 else "fail"
             yield Check("peers", status, message, place.where, gap, limit)
+            continue
+        if place in halves:
+            yield Check(
+                "peers", "warn", half_slow(place, halves), place.where, halves[place], limit
+            )
             continue
         if standing.fast(limit) and place.like not in troubled:
             # When most are slow, so is the median, and nothing would show.
@@ -71,6 +77,13 @@ def slowness(slow: Contender, standing: Standing, benchmark: BenchmarkEvidence) 
         message += f" ({rate(own)} against {rate(own / standing.relative, benchmark.rates.unit)})"
     message += explain(slow.processes, causes(slow.processes) or _lower_clock(slow, others))
     return message + ("; with only two, either may be the odd one" if len(others) == 1 else "")
+
+
+def half_slow(slow: Contender, halves: Mapping[Contender, float]) -> str:
+    return (
+        f"{percent(halves[slow])} slower than the faster half of its peers{explain(slow.processes)}"
+        "; with two equal halves, either may be the odd one"
+    )
 
 
 def _lower_clock(slow: Contender, others: list[Contender]) -> list[str]:

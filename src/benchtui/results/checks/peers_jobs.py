@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from benchtui.results.causes import explain
-from benchtui.results.checks.peers import ALONE, name, slowness
+from benchtui.results.checks.peers import ALONE, half_slow, name, slowness
 from benchtui.results.evidence import BenchmarkEvidence
 from benchtui.results.rates import Contender
-from benchtui.results.standings import Standing, median, median_high, standings
+from benchtui.results.standings import Standing, median, median_high, slow_halves, standings
 from benchtui.results.summary import Check, CheckStatus
 from benchtui.results.wording import listed, percent
 
@@ -21,6 +21,7 @@ def check(benchmark: BenchmarkEvidence) -> Iterator[Check]:
         benchmark.pool, benchmark.rates.main, middle=median_high if across else median
     )
     slow = {job for job, standing in found.items() if standing.slow(limit)}
+    halves = slow_halves(found, limit)
     teams: dict[str, list[Contender]] = {}
     for job in found:
         for node in job.nodes:
@@ -52,6 +53,9 @@ def check(benchmark: BenchmarkEvidence) -> Iterator[Check]:
                 status, message = "fail", _common_node(node, teams[node], found)
             elif job in slow:
                 status, message = _partner(node, job, standing, culprits, benchmark)
+            elif job in halves:
+                status, gap = "warn", halves[job]
+                message = f"its job was {half_slow(job, halves)}"
             yield Check("peers", status, message, node, gap, limit)
 
 
