@@ -55,7 +55,8 @@ class Recording:
         self.benchmarks = {spec.name: spec for spec in benchmarks}
         self._clocks = clocks or {}
         cluster = Cluster(tuple(map(Node, self.nodes)))
-        plan = Plan("suite", None, tuple(benchmarks), cluster, ENVIRONMENT, **plan)
+        plan.setdefault("environment", ENVIRONMENT)
+        plan = Plan("suite", None, tuple(benchmarks), cluster, **plan)
         self.append(self.run.plan, {"format": 1, **encode(plan)})
         self.event("start", format=1, version="0")
         for name, inventory in self.nodes.items():

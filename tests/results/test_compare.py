@@ -1,11 +1,12 @@
 import random
+from dataclasses import replace
 
 import pytest
 
 from benchtui.reports.document import document
 from benchtui.results.compare import Difference, compare
 from benchtui.results.recorded import Figure, pooled, read_recorded
-from tests.results.runs import Recording, bench, judged, node, steady, with_gpu
+from tests.results.runs import ENVIRONMENT, Recording, bench, judged, node, steady, with_gpu
 
 
 def compared(before, after):
@@ -47,6 +48,26 @@ def test_what_differed_is_listed_and_other_arguments_are_flagged(tmp_path):
         Difference("b command", "train", "train -x"),
     }
     assert not comparison.changes[0].like_for_like
+
+
+def test_another_way_of_counting_is_not_like_for_like(tmp_path):
+    after = judged(tmp_path / "b", bench(metrics={"pattern": "(?P<rate>.*)", "warmup": 3}))
+    comparison = compared(judged(tmp_path / "a"), after)
+    assert comparison.differences == (
+        Difference("b metrics", None, "pattern=(?P<rate>.*) warmup=3"),
+    )
+    assert not comparison.changes[0].like_for_like
+
+
+def test_what_was_put_around_every_benchmark_is_listed(tmp_path):
+    environment = replace(ENVIRONMENT, setup=("ml a", "ml b"), wrap=("nsys", "profile"))
+    plan = {"environment": environment, "profile": True}
+    before = Recording(tmp_path / "a", [bench()], [node("n1")], **plan).play().finish()
+    assert compared(before, judged(tmp_path / "b")).differences == (
+        Difference("setup", "ml a; ml b", None),
+        Difference("wrap", "nsys profile", None),
+        Difference("profile", "cProfile, which slows Python code", None),
+    )
 
 
 def test_a_benchmark_that_now_dies_is_a_regression(tmp_path):

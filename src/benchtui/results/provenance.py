@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -30,6 +31,9 @@ def provenance(run: RunState) -> dict[str, str]:
     for key in dict.fromkeys(key for node in facts.values() for key in node):
         found[key] = _by_node({name: node.get(key) for name, node in facts.items()})
     found["modules"] = " ".join(plan.environment.modules)
+    found["setup"] = "; ".join(plan.environment.setup)
+    found["wrap"] = shlex.join(plan.environment.wrap)
+    found["profile"] = "cProfile, which slows Python code" if plan.profile else None
     found["benchtui"] = run.version
     return {key: value for key, value in found.items() if isinstance(value, str) and value}
 

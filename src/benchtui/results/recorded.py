@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from benchtui.results.history import number
 from benchtui.results.summary import Series, Subtotal
 from benchtui.rundir.codec import decode, encode
-from benchtui.suite.model import Benchmark
+from benchtui.suite.model import Benchmark, Metrics, Spread
 
 
 class Figure(NamedTuple):
@@ -46,17 +46,21 @@ def arguments(spec: Benchmark) -> dict[str, str]:
         # Where benchtui is installed is no argument.
         script = f"{spec.workload}/main.py"
         command = [script if word.endswith(script) else word for word in command]
-    usual = encode(type(spec.spread)())
-    plan = {key: value for key, value in encode(spec.spread).items() if value != usual[key]}
     env = {key: value for key, value in spec.env.items() if not key.startswith("MILABENCH_")}
     found = {
         "command": shlex.join(command),
-        "plan": " ".join(f"{key}={value}" for key, value in plan.items()),
+        "plan": _unusual(spec.spread),
+        "metrics": _unusual(replace(spec.metrics, unit=None)),  # units are compared by themselves
         "env": shlex.join(f"{key}={value}" for key, value in sorted(env.items())),
         "setup": "; ".join(spec.setup),
         "wrap": shlex.join(spec.wrap),
     }
     return {key: value for key, value in found.items() if value}
+
+
+def _unusual(settings: Spread | Metrics) -> str:
+    usual = encode(type(settings)())
+    return " ".join(f"{k}={value}" for k, value in encode(settings).items() if value != usual[k])
 
 
 def figures(

@@ -43,7 +43,7 @@ class Judge:
             spec = judge.log.spec
             if spec.spread.each and spec.spread.scale.endswith("_nodes"):
                 same = {**arguments(spec), "plan": (spec.spread.scale, spec.spread.strategy)}
-                judge.pairings = pairings.setdefault((*same.items(), spec.metrics), [])
+                judge.pairings = pairings.setdefault(tuple(same.items()), [])
                 judge.pairings.append(judge)
 
     def results(self, now: float) -> tuple[BenchmarkResult, ...]:
