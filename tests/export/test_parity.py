@@ -171,3 +171,24 @@ def test_a_command_can_be_cut_out_and_run_by_hand(tmp_path):
     command = text[text.index("    printf '%s|'") : text.index("# === Plumbing")]
     output = subprocess.run(["bash", "-c", command], capture_output=True).stdout
     assert output.decode() == "|".join([*AWKWARD, ""])
+
+
+@pytest.mark.parametrize("plain", ["0", "1"])
+@pytest.mark.parametrize(
+    ("visible", "options", "used"),
+    [("0,1,2,3", [], 4), ("0,1", [], 0), ("0,1", ["--gpus=2,3"], 2)],
+)
+def test_a_pbs_job_leaves_alone_gpus_that_may_be_another_jobs(
+    tmp_path, cluster, nvml, monkeypatch, plain, visible, options, used
+):
+    nvml.on(cluster, "node1")
+    add_nvidia_smi(tmp_path, monkeypatch)
+    (tmp_path / "nodes").write_text("node1\n")
+    variables = {"PBS_NODEFILE": str(tmp_path / "nodes"), "CUDA_VISIBLE_DEVICES": visible}
+    for name, value in {**variables, "BENCHTUI_PLAIN": plain}.items():
+        monkeypatch.setenv(name, value)
+    write_suite(tmp_path, mark={"command": "touch used-$CUDA_VISIBLE_DEVICES", "metrics": "none"})
+    benchtui("export", "-o", "job.sh", *options, cwd=tmp_path)
+    result = subprocess.run(["./job.sh"], cwd=tmp_path, capture_output=True, text=True)
+    assert (len([*tmp_path.glob("used-*")]), result.returncode) == (used, 0 if used else 1)
+    assert ("PBS does not tell" in result.stdout + result.stderr) == (not used)

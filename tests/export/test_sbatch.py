@@ -51,6 +51,7 @@ def test_the_current_job_is_copied():
         "--time=0:15:00",
         "--partition=gpu",
         "--account=lab",
+        "--no-kill",
     ]
 
 
@@ -76,7 +77,7 @@ def test_with_no_job_to_copy_it_asks_for_whole_nodes_and_a_gpu():
     on_cpus = directives(
         plan_of(ONE, environment=replace(ENVIRONMENT, device="cpu")), cpus_per_node=8
     )
-    assert on_cpus[3:] == ["--cpus-per-task=8", "--time=0:15:00"]
+    assert on_cpus[3:] == ["--cpus-per-task=8", "--time=0:15:00", "--no-kill"]
 
 
 def test_the_time_covers_each_round_of_what_will_run():

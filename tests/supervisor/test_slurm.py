@@ -137,6 +137,20 @@ def test_scancel_ends_the_run_and_blames_no_node(tmp_path, cluster, via):
     assert summary(tmp_path / "out")["verdict"] == "stopped"
 
 
+@pytest.mark.parametrize("via", ["srun", "ssh"])
+def test_the_node_whose_failure_ends_the_job_is_named(tmp_path, cluster, monkeypatch, via):
+    monkeypatch.setenv("BENCHTUI_NODE_TIMEOUT", "8")  # Slurm cannot end the agent there
+    write_suite(tmp_path, endless={"command": ENDLESS})
+    with background(f"--via={via}", cwd=tmp_path, prefix=SALLOC):
+        wait_for_records(tmp_path / "out", 4)
+        job = job_id(tmp_path)
+        cluster.fail("node2", "no fan")
+        wait_for_summary(tmp_path / "out")
+    cluster.assert_clean()
+    headline = summary(tmp_path / "out")["headline"]
+    assert headline.startswith(f"Slurm ended job {job} because node2 failed (no fan);")
+
+
 def test_a_plan_that_is_too_long_is_flagged_and_ends_before_the_job(tmp_path, cluster):
     write_suite(tmp_path, endless={"command": ENDLESS})
     with background(cwd=tmp_path, prefix=("salloc", "-Q", "-t1")) as launcher:

@@ -67,6 +67,35 @@ def test_aliases_jump_hosts_and_a_chatty_login_work_as_they_do_for_ssh(tmp_path,
     ]
 
 
+@pytest.mark.parametrize("where", ["ssh_config", "ssh_config with a jump", "system file"])
+def test_another_port_and_user_are_used(tmp_path, cluster, where):
+    config = (cluster.folder / "node1/sshd_config").read_text()
+    (tmp_path / "sshd_config").write_text(f"PidFile {tmp_path}/pid\nPort 2222\n{config}")
+    # A second name for root, since the cluster has no other user.
+    passwd = Path("/etc/passwd").read_text() + "bench:*:0:0::/root:/bin/bash\n"
+    (tmp_path / "passwd").write_text(passwd)
+    cluster.call("exec", "node1", "mount", "--bind", tmp_path / "passwd", "/etc/passwd")
+    key = (cluster.folder / "node1/host_key.pub").read_text()
+    (tmp_path / "hosts").write_text(f"[node1]:2222 {key}")
+    lines = ["Host node1", f"UserKnownHostsFile {tmp_path}/hosts"]
+    if where == "system file":
+        nodes = [{"name": "node1", "user": "bench", "sshport": 2222}]
+        (tmp_path / "system.yaml").write_text(yaml.safe_dump({"system": {"nodes": nodes}}))
+        option = "--system=system.yaml"
+    else:
+        lines += ["Port 2222", "User bench", *["ProxyJump node2"] * ("jump" in where)]
+        option = "--nodes=node1"
+    try:
+        cluster.call("exec", "node1", "/usr/sbin/sshd", "-f", tmp_path / "sshd_config")
+        wait_for((tmp_path / "pid").exists)
+        result = tell(tmp_path, option, ssh_config(cluster, tmp_path, *lines))
+    finally:
+        cluster.crash("node1")
+    assert result.returncode == 0, result.stdout
+    (seen,) = told(tmp_path / "out")
+    assert (seen["USER"], seen["SSH_CONNECTION"].split()[-1]) == ("bench", "2222")
+
+
 def test_a_key_in_the_ssh_agent_is_used(tmp_path, cluster):
     config = tmp_path / "config"
     config.write_text(
@@ -234,6 +263,7 @@ def test_a_killed_supervisor_leaves_nothing_on_any_node(tmp_path, cluster):
 def test_a_pbs_job_runs_on_its_node_file(tmp_path, cluster, monkeypatch):
     (tmp_path / "nodes").write_text("node3\nnode1\n")
     monkeypatch.setenv("PBS_NODEFILE", str(tmp_path / "nodes"))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     assert tell(tmp_path, plan={"method": "distributed", "procs_per_node": 1}).returncode == 0
     ranks = [(s["host"], s["RANK"], s["MASTER_ADDR"]) for s in told(tmp_path / "out")]
     assert ranks == [("node1", "1", "node3"), ("node3", "0", "node3")]

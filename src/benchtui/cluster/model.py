@@ -34,6 +34,7 @@ class Allocation:
     ends_at: float | None = None  # Unix time
     partition: str | None = None
     account: str | None = None
+    gpus_here: int | None = None  # the job's on the launcher's node, where that is all that is told
 
 
 @dataclass(frozen=True)

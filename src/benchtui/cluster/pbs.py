@@ -31,7 +31,9 @@ def discover(environ: Mapping[str, str]) -> Cluster | None:
         )
         for name, count in slots.items()
     )
-    return Cluster(nodes, Allocation("pbs", environ.get("PBS_JOBID", "n/a")))
+    visible = environ.get("CUDA_VISIBLE_DEVICES") if gpus is None else None
+    here = None if visible is None else len([*filter(None, visible.split(","))])
+    return Cluster(nodes, Allocation("pbs", environ.get("PBS_JOBID", "n/a"), gpus_here=here))
 
 
 def _read(environ: Mapping[str, str], variable: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from benchtui.cluster import hostlist
@@ -35,12 +35,29 @@ def discover(environ: Mapping[str, str]) -> Cluster | None:
     return cluster
 
 
-def is_over(environ: Mapping[str, str], job_id: str) -> bool:
+def why_over(environ: Mapping[str, str], job_id: str, nodes: Iterable[Node]) -> str | None:
+    """None while the job runs, and where Slurm does not tell."""
     try:
         job = _ask(environ, "scontrol", "show", "job", job_id)
     except InputError:
-        return True
-    return job is not None and "JobState=RUNNING" not in job
+        job = ""
+    if job is None or "JobState=RUNNING" in job:
+        return None
+    if re.search(r"JobState=NODE_FAIL|Reason=NodeDown", job):
+        return f"Slurm ended job {job_id} because {_failed_nodes(environ, job, nodes)}"
+    if "JobState=PREEMPTED" in job:
+        return f"job {job_id} was preempted"
+    return f"job {job_id} was cancelled or has ended"
+
+
+def _failed_nodes(environ: Mapping[str, str], job: str, nodes: Iterable[Node]) -> str:
+    held = hostlist.compress(node.slurm_name or node.name for node in nodes)
+    down = _ask(environ, "sinfo", "-hNa", "-t", "down", "-n", held, "-o", "%N %E") or ""
+    reasons = {name: f" ({why})" for name, why in re.findall(r"(\S+) (.*)", down)}
+    # Newer versions of Slurm name the node. With older ones it is the one that is down now.
+    names = re.findall(r"\bFailedNode=(\S+)", job) or reasons
+    failed = ", ".join(f"{name} failed{reasons.get(name, '')}" for name in names)
+    return failed or "one of its nodes failed (`sinfo -R` may say which)"
 
 
 def current_end(environ: Mapping[str, str], job_id: str) -> float | None:

@@ -85,6 +85,9 @@ def _options(plan: Plan, batch: Batch) -> Iterator[str]:
     # Without a number of cores Slurm gives one, which would starve the GPUs.
     if cores is None and not replaced & {"cpus-per-task", "cpus-per-gpu", "exclusive"}:
         yield "--exclusive"
+    # Else one node's failure ends the job, or queues it again, and the others do not go on.
+    if not replaced & {"no-kill", "-k"}:
+        yield "--no-kill"
     yield from passed
 
 

@@ -108,7 +108,7 @@ def slow_halves(found: Mapping[Contender, Standing], limit: float) -> dict[Conte
 
     Gives each of them with how much slower it is than the slowest of the other half.
     """
-    halves = {}
+    halves: dict[Contender, float] = {}
     for group in {id(standing.group): standing.group for standing in found.values()}.values():
         ranked = sorted(group, key=lambda contender: found[contender].relative)
         middle, odd = divmod(len(ranked), 2)

@@ -88,8 +88,8 @@ class Controls:
             await asyncio.sleep(_POLL_SECONDS)
 
     async def _watch_job(self) -> None:
-        if await wait_for_job_end(self._cluster):
-            self._stop("job_end", None)
+        if why := await wait_for_job_end(self._cluster):
+            self._stop("job_end", why)
 
     async def _watch_time_limit(self) -> None:
         if (job := self._cluster.allocation) and job.ends_at:

@@ -31,28 +31,28 @@ async def wait_for_time_limit(allocation: Allocation, ends_at: float) -> None:
         ends_at = latest
 
 
-async def job_is_over(cluster: Cluster) -> bool:
+async def why_job_is_over(cluster: Cluster) -> str | None:
     allocation = cluster.allocation
     if allocation is None or allocation.scheduler != "slurm":
-        return False
-    return await asyncio.to_thread(slurm.is_over, os.environ, allocation.job_id)
+        return None
+    return await asyncio.to_thread(slurm.why_over, os.environ, allocation.job_id, cluster.nodes)
 
 
-async def wait_for_job_end(cluster: Cluster) -> bool:
+async def wait_for_job_end(cluster: Cluster) -> str | None:
     """What ssh starts outlives the job, so hold an idle step, which Slurm ends with it.
 
-    False if there is nothing to watch, or the step ended for another reason.
+    Says why it ended. None if there is nothing to watch, or the step ended for another reason.
     """
     allocation = cluster.allocation
     if not allocation or allocation.scheduler != "slurm" or cluster.nodes[0].via == "srun":
-        return False
+        return None
     try:
         channel = await srun.connect(cluster.nodes[0], cluster)
     except NodeError:
-        return False
+        return None
     try:
         while await channel.read(4096):
             pass
     finally:
         await channel.close()
-    return await job_is_over(cluster)
+    return await why_job_is_over(cluster)

@@ -15,6 +15,7 @@ from benchtui.plan.model import Environment
 from benchtui.run.link import Link
 from benchtui.run.probe import Probe, probe
 from benchtui.run.transports.channel import NodeError
+from benchtui.text import count
 
 
 @dataclass(frozen=True)
@@ -66,13 +67,21 @@ def differences(statuses: Iterable[NodeStatus]) -> list[str]:
     ]
 
 
-def unusable(node: Node, inventory: Inventory, environment: Environment) -> str | None:
+def unusable(
+    node: Node, inventory: Inventory, cluster: Cluster, environment: Environment
+) -> str | None:
     """Why a node that has answered cannot give what was asked of it."""
     if environment.device == "cpu":
         return None
     missing = set(node.picked_gpus or ()) - {gpu.index for gpu in inventory.gpus}
     if missing:
         return f"--gpus names gpu{min(missing)}, which this run cannot use here. Leave it out."
+    share = cluster.allocation.gpus_here if cluster.allocation else None
+    if share is not None and node.picked_gpus is None and len(inventory.gpus) > share:
+        return (
+            f"it shows {count(len(inventory.gpus), 'GPU')} and the job has {share} where benchtui "
+            "runs, so some may be another job's. PBS does not tell which: name yours with --gpus."
+        )
     if environment.device == "cuda" and not inventory.gpus:
         cause = f": {inventory.gpu_problem}" if inventory.gpu_problem else ""
         return f"--device cuda was given, but it has no GPU for this run{cause}."
@@ -112,7 +121,7 @@ async def _follow(
         link.handlers[None] = receive
         update(state="probing")
         probed = await probe(link, environment)
-        if problem := unusable(node, probed.inventory, environment):
+        if problem := unusable(node, probed.inventory, cluster, environment):
             probed = replace(probed, problems=(*probed.problems, problem))
         # Only a sample tells who else is on the GPUs.
         await asyncio.wait([sampled, link.ended], return_when=asyncio.FIRST_COMPLETED)

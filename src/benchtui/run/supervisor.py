@@ -12,7 +12,7 @@ from benchtui.plan.model import Plan
 from benchtui.plan.place import place
 from benchtui.run import bootstrap
 from benchtui.run.controls import Controls
-from benchtui.run.job_watch import job_is_over
+from benchtui.run.job_watch import why_job_is_over
 from benchtui.run.link import Link
 from benchtui.run.preflight import unusable
 from benchtui.run.probe import probe
@@ -63,10 +63,8 @@ class Supervisor:
             watcher.cancel()
         await asyncio.gather(*(link.close() for link in self._links.values()))
         await asyncio.wait(self._watchers)
-        if reason == "user" and await job_is_over(self._plan.cluster):
-            reason = "job_end"  # the signal was Slurm's
-        if reason == "job_end" and self._plan.cluster.allocation and not message:
-            message = f"job {self._plan.cluster.allocation.job_id} was cancelled or has ended"
+        if reason == "user" and (why := await why_job_is_over(self._plan.cluster)):
+            reason, message = "job_end", why  # the signal was Slurm's
         self._writer.release_reserve()
         sizes = self._writer.telemetry_sizes()
         self._writer.event("end", reason=reason, message=message, telemetry_bytes=sizes)
@@ -105,7 +103,7 @@ class Supervisor:
             self._links[node.name] = link
             if link.may_have_other_gpus:
                 link.inventory = (await probe(link, environment)).inventory
-            if problem := unusable(node, link.inventory, environment):
+            if problem := unusable(node, link.inventory, plan.cluster, environment):
                 raise NodeError(problem)
         except NodeError as error:
             self._unavailable.add(node.name)
@@ -124,8 +122,8 @@ class Supervisor:
     async def _watch(self, link: Link) -> None:
         await asyncio.wait([link.ended])
         self._controls.check()  # it may have been the launcher that slept
-        if self._ending is None and await job_is_over(self._plan.cluster):
-            self._stop("job_end", None)
+        if self._ending is None and (why := await why_job_is_over(self._plan.cluster)):
+            self._stop("job_end", why)
         name, problem, blame = link.node.name, link.problem or "", self._ending is None
         self._unavailable.add(name)
         if blame:

@@ -188,6 +188,19 @@ probe_nodes() {
         elif [[ $device == cuda && -z ${node_gpus[n]} ]]; then
             echo "${node_name[n]} shows no GPU, and device=cuda; its processes will fail" >&2
             node_host[n]='' failed=1
+        elif ((${#allowed[@]} == 0)) && exceeds_pbs_share "$n"; then
+            echo "${node_name[n]} shows more GPUs than the job has here, and PBS does not tell" \
+                "which are the job's. Give it picked_gpus; its processes will fail" >&2
+            node_host[n]='' failed=1
         fi
     done
+}
+
+exceeds_pbs_share() { # NODE
+    local ours shown
+    [[ -z ${SLURM_JOB_ID-}${PBS_GPUFILE-} && -n ${PBS_NODEFILE-} ]] || return 1
+    [[ -n ${CUDA_VISIBLE_DEVICES+set} ]] || return 1
+    IFS=, read -ra ours <<<"$CUDA_VISIBLE_DEVICES"
+    read -ra shown <<<"${node_gpus[$1]}"
+    ((${#shown[@]} > ${#ours[@]}))
 }

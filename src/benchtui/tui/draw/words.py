@@ -26,6 +26,8 @@ def time_left(cluster: Cluster) -> Span:
     if job is None or job.ends_at is None:
         return ("", "")
     left = job.ends_at - time.time()
+    if left < 0:
+        return ("", "")  # the job is over, or has been given more time
     if left < 600:
         return (f"job ends in {duration(left)}", "bold warn")
     hours, minutes = divmod(int(left // 60), 60)
