@@ -18,6 +18,8 @@ from harness.errors import Failure
 
 PASSES = ("forward", "backward")
 _MOST_CASES = 100_000
+_MOST_LISTED = 10
+_NUMBER = re.compile(r"[-+]?[0-9]{1,18}(\.[0-9]*)?([eE][-+]?[0-9]+)?")
 _CASE_KEYS = ("layer", "args", "call", "batch_sizes", "input_shapes", "passes")
 
 
@@ -39,18 +41,9 @@ class Sweep:
     number: int | None
 
 
-class _Loader(yaml.SafeLoader):
-    """Also reads 1e-5 as a number, as YAML 1.2 does."""
-
-
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
-)
-
-
 def read_sweep(path: Path) -> Sweep:
     try:
-        root = _Loader(path.read_bytes()).get_single_node()
+        root = yaml.SafeLoader(path.read_bytes()).get_single_node()
         if root is None:
             raise Failure(f"{path}: the sweep is empty. It needs a list of `cases`.")
         top = _fields(root, ("cases", "repeat", "number"), required=("cases",))
@@ -65,14 +58,15 @@ def read_sweep(path: Path) -> Sweep:
         raise Failure(f"cannot read the sweep {path}: {error.strerror}") from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise Failure(f"{path}:{line}: {error.problem}") from error
+        tab = ". Indent with spaces." if "character '\\t'" in str(error.problem) else ""
+        raise Failure(f"{path}:{line}: {error.problem}{tab}") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise Failure(f"{path}: this is not a YAML sweep in UTF-8 or UTF-16") from error
 
 
 def _expand(entry: yaml.Node, room: int) -> Iterator[Case]:
     fields = _fields(entry, _CASE_KEYS, required=("layer", "batch_sizes", "input_shapes"))
-    layers = [name for name, item in vars(nn).items() if isinstance(item, type)]
+    layers = [n for n, t in vars(nn).items() if isinstance(t, type) and issubclass(t, nn.Module)]
     layer = _choice(fields["layer"], "layer", layers)
     axes = {
         name: [_value(item) for item in _items(node)]
@@ -143,7 +137,16 @@ def _items(node: yaml.Node) -> list[yaml.Node]:
 
 
 def _value(node: yaml.Node) -> Any:
-    return _Loader("").construct_document(node)
+    return _with_numbers(yaml.SafeLoader("").construct_document(node))
+
+
+def _with_numbers(value: Any) -> Any:
+    """PyYAML leaves 1e-5 and a quoted 512 as text, and no layer takes a number in that form."""
+    if isinstance(value, list):
+        return [_with_numbers(item) for item in value]
+    if isinstance(value, str) and _NUMBER.fullmatch(value):
+        return int(value) if value.lstrip("+-").isdecimal() else float(value)
+    return value
 
 
 def _count(node: yaml.Node) -> int:
@@ -157,8 +160,13 @@ def _choice(node: yaml.Node, what: str, known: Iterable[str]) -> str:
     name = str(_value(node))
     if name in known:
         return name
-    close = difflib.get_close_matches(name, list(known), 1)
-    hint = f'Did you mean "{close[0]}"?' if close else f"Choose from {', '.join(known)}."
+    lowered = {each.lower(): each for each in known}
+    if close := difflib.get_close_matches(name.lower(), lowered, 1):
+        hint = f'Did you mean "{lowered[close[0]]}"?'
+    elif len(lowered) > _MOST_LISTED:
+        hint = "Name a class of torch.nn."
+    else:
+        hint = f"Choose from {', '.join(known)}."
     raise _error(node, f'unknown {what} "{name}". {hint}')
 
 

@@ -61,6 +61,14 @@ def test_a_sweep_from_another_editor_reads_the_same(tmp_path, encoding):
     assert [case.batch_size for case in read_sweep(tmp_path / "s.yaml").cases] == [1, 1, 10, 10]
 
 
+def test_a_number_is_one_however_it_is_written(tmp_path):
+    args = "    args: {a: 1e-5, b: '512', c: [['3', 1.5]], padding: same}\n"
+    (tmp_path / "s.yaml").write_text(RELU + args)
+
+    found = read_sweep(tmp_path / "s.yaml").cases[0].args
+    assert repr(found) == "{'a': 1e-05, 'b': 512, 'c': [3, 1.5], 'padding': 'same'}"
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -68,6 +76,10 @@ def test_a_sweep_from_another_editor_reads_the_same(tmp_path, encoding):
         ("cases: [", "s.yaml:1: "),
         ("cases: []", "s.yaml:1: this is empty"),
         (RELU.replace("ReLU", "Conv2D"), 's.yaml:2: unknown layer "Conv2D". Did you mean "Conv2d"'),
+        (RELU.replace("ReLU", "LAYERNORM"), 'Did you mean "LayerNorm"'),
+        (RELU.replace("ReLU", "Parameter"), 's.yaml:2: unknown layer "Parameter"'),
+        (RELU.replace("ReLU", "'?'"), 'unknown layer "?". Name a class of torch.nn.'),
+        (RELU.replace("  - ", "\t- "), "Indent with spaces"),
         (RELU.replace("sizes", "size"), 's.yaml:3: unknown key "batch_size". Did you mean'),
         (RELU.replace("[1]", "[0]"), "s.yaml:3: expected a whole number of 1 or more, not 0"),
         (RELU.replace("[1]", "[1, 1]"), 's.yaml:2: the case "ReLU 1x2 fwd" comes twice'),

@@ -2,6 +2,7 @@
 
 import math
 import pstats
+import shutil
 import signal
 import subprocess
 import sys
@@ -111,6 +112,18 @@ def test_only_the_recipe_changes_what_is_learnt(workloads, tmp_path, flags, same
 
     first, second = weights(tmp_path / "a"), weights(tmp_path / "b")
     assert all(torch.allclose(first[key], second[key], atol=1e-5) for key in first) == same
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="torch.compile needs a C++ compiler")
+def test_a_compiled_model_learns_the_same_and_is_cached_in_scratch(workloads, tmp_path):
+    base = f"{MNIST} --epochs 1 --steps 4 --checkpoint {tmp_path}"
+    workloads.run(f"{base}/a")
+    run = workloads.run(f"{base}/b --compile")
+
+    first, second = weights(tmp_path / "a"), weights(tmp_path / "b")
+    assert all(torch.allclose(first[key], second[key], atol=1e-5) for key in first)
+    assert run.info["tunings"]["compile"]
+    assert list(workloads.scratch.glob("cache/inductor/*/*.so"))
 
 
 def test_tunings_are_recorded_and_can_be_turned_off(workloads):
