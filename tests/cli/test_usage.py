@@ -79,3 +79,9 @@ def test_the_shell_completes_commands_and_values(tmp_path, monkeypatch, typed, o
     monkeypatch.setenv("COMP_WORDS", f"benchtui {typed}")
     monkeypatch.setenv("COMP_CWORD", str(len(typed.split())))
     assert f"plain,{offered}" in benchtui(cwd=tmp_path).stdout.splitlines()
+
+
+def test_a_round_never_takes_an_entrys_name(tmp_path):
+    write_suite(tmp_path, **{name: {"command": "true"} for name in ("a", "a#2")})
+    result = benchtui("run", "--repeat=2", cwd=tmp_path)
+    assert (result.returncode, 'names a round "a#2"' in result.stderr) == (2, True)

@@ -53,6 +53,11 @@ def test_our_workloads_stand_in_for_absent_folders(load):
     assert (flops.workload, flops.metrics.stop, flops.skip) == ("flops", None, None)
 
 
+def test_a_stand_in_that_starts_ranks_keeps_the_rest_of_its_plan(load):
+    entries = load("a: {definition: ../torchvision_ddp, plan: {method: njobs, procs_per_node: 2}}")
+    assert entries["a"].benchmark.spread.procs_per_node == 2
+
+
 def test_what_cannot_run_is_skipped_with_the_reason(write, load):
     write("llm/benchfile.py", "raise SystemExit('never run')")
     write("opt/benchfile.py", "raise SystemExit('never run')")

@@ -1,6 +1,8 @@
 """Every error names the file, the line, the key and the cause."""
 
+import json
 import os
+import subprocess
 
 import pytest
 from hypothesis import given, settings
@@ -31,6 +33,19 @@ from benchtui.suite.load import load_suite
             "validation.usage.gpu_load_treshold",
             'Did you mean "gpu_load_threshold"?',
         ),
+        (
+            "validation: {gpu_load_treshold: 1}",
+            "validation.gpu_load_treshold",
+            'Did you mean "usage.gpu_load_threshold"?',
+        ),
+        (
+            "validation.reference.min: 9",
+            "validation.reference.min",
+            'nest it: "validation: {reference: {min: ...}}"',
+        ),
+        ("argv.--lr: 1", "argv.--lr", 'nest it: "argv: {--lr: ...}"'),
+        ("validation: {reference.min: 9}", "validation.reference.min", "nest it"),
+        ("voir: {options.stop: 9}", "voir.options.stop", "nest it"),
         ("validation: {gpu_load: 50}", "validation.gpu_load", 'Did you mean "50%"?'),
         ("validation: {reference: {lower: -0.1}}", "validation.reference", "`value`"),
         ("validation: {reference: {value: 9, lower: 0.1}}", "validation.reference.lower", "-0.1"),
@@ -173,3 +188,20 @@ def test_any_suite_loads_or_is_refused_with_a_place(tmp_path_factory, bodies, ke
         load_suite(str(path), sets=[f"b*.{key}.{inner}={value}"] * bool(value))
     except InputError as error:
         assert all(line.startswith((str(path), "--set ")) for line in error.problems)
+
+
+def test_a_dotted_key_is_refused_in_a_milabench_entry_too(load, refusal):
+    text = "a: {definition: ../gone/flops, plan.method: njobs}"
+    assert 'nest it: "plan: {method: ...}"' in refusal(load, text)
+
+
+@pytest.mark.parametrize("script", ["echo a  # it's mine", "echo a\n# done\n", "echo a &", "a;"])
+def test_argv_is_never_lost_behind_a_commands_end(load, refusal, script):
+    text = json.dumps({"a": {"command": script, "argv": ["-x"]}})
+    assert 'Write "$@" where it goes' in refusal(load, text)
+
+
+@pytest.mark.parametrize("script", ["# it's mine\necho a", "echo 'a # b' a#b", 'echo "a #" \\;'])
+def test_a_comment_elsewhere_or_in_quotes_does_not_hinder_argv(load, script):
+    command = load(json.dumps({"a": {"command": script, "argv": ["-x"]}}))["a"].benchmark.command
+    assert subprocess.check_output(command, text=True).endswith(" -x\n")

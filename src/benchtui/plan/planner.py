@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
+from benchtui.errors import InputError
 from benchtui.plan.model import Environment
 from benchtui.suite.milabench_env import variables
 from benchtui.suite.model import Benchmark, Spread
@@ -23,6 +24,10 @@ def plan_benchmarks(
         for benchmark in first
         if benchmark.skip is None
     ]
+    if taken := {each.name for each in later} & {benchmark.name for benchmark in first}:
+        raise InputError(
+            f'--repeat names a round "{min(taken)}", as an entry is. Rename the entry.'
+        )
     return (*first, *later)
 
 

@@ -17,6 +17,8 @@ from benchtui.suite.tree import Items, Problems, Scalar, Table, Value, describe,
 _CALL = re.compile(r"([^=]*=)?(auto|auto_batch|expr)\((.*)\)")
 _EXPONENT = re.compile(r"[-+]?[0-9]+\.[0-9]*[eE][-+][0-9]{1,2}")
 _ANY_NODE = {name: str(index + 2) for index, name in enumerate(NODE_NAMES)}
+# Quotes count within a line, since a comment may hold a lone one.
+_QUOTED = re.compile(r"""\\.|'[^'\n]*'|"(?:\\.|[^"\\\n])*\"""")
 
 
 @dataclass(frozen=True)
@@ -137,6 +139,10 @@ def command_words(command: Value, has_argv: bool, values: Mapping[str, str]) -> 
         if not has_argv:
             return ["bash", "-o", "pipefail", "-c", script]
         if not re.search(r"\$\{?[@*]", script):
+            if re.search(r"(?:(?:^|\s)#.*|[;&])\Z", _QUOTED.sub("_", script.rstrip())):
+                raise Invalid(
+                    'argv cannot follow a comment, ";" or "&" at its end. Write "$@" where it goes.'
+                )
             script = f'{script.rstrip()} "$@"'
         return ["bash", "-o", "pipefail", "-c", script, "bash"]
     words = []

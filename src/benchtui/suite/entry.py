@@ -10,7 +10,7 @@ from typing import Any
 from benchtui.suite.argv import ArgvReader, command_words
 from benchtui.suite.context import Context
 from benchtui.suite.definition import Definitions, Program
-from benchtui.suite.keys import ENTRY, VOIR_OPTIONS
+from benchtui.suite.keys import ENTRY, VOIR, VOIR_OPTIONS
 from benchtui.suite.kinds import Invalid, closest
 from benchtui.suite.matrix import Case
 from benchtui.suite.milabench_env import from_config
@@ -55,7 +55,8 @@ class EntryReader:
         spread = Spread(**plan, num_machines=found.get("num_machines"))
         stand_in = program.stand_in
         if stand_in and stand_in.spread and spread.method == "njobs":
-            spread = replace(stand_in.spread, num_machines=spread.num_machines)
+            kept = {key: value for key, value in plan.items() if key not in ("method", "n")}
+            spread = replace(stand_in.spread, num_machines=spread.num_machines, **kept)
         benchmark = Benchmark(
             name=name,
             command=command if program.command or "command" in found else (),
@@ -126,6 +127,7 @@ class EntryReader:
             elif program.milabench:
                 meant = closest(key, tuple(ENTRY.keys), 0.8)
                 hint = f' Did you mean "{meant}"?' if meant else ""
+                hint = ENTRY.nesting(key) or hint
             else:
                 hint = ENTRY.suggest(key, 0.75)
             if hint:
@@ -133,6 +135,9 @@ class EntryReader:
         voir = table.get("voir")
         if isinstance(voir, Table):
             self._check_near(f"{name}.voir", voir, "options")
+            if dotted := voir.get("options.stop"):
+                message = f'unknown key "options.stop".{VOIR.nesting("options.stop")}'
+                self.problems.add(dotted.place, f"{name}.voir.options.stop", message)
             if isinstance(options := voir.get("options"), Table):
                 self._check_near(f"{name}.voir.options", options, *VOIR_OPTIONS.keys)
 

@@ -118,7 +118,7 @@ METRICS = Section(
 VOIR_OPTIONS = Section(
     {"stop": Key(integer(-1), "Ends the benchmark after so many measurements.")}, extras=True
 )
-_VOIR = Section({"options": Key(VOIR_OPTIONS, "The voirfile's options.")}, extras=True)
+VOIR = Section({"options": Key(VOIR_OPTIONS, "The voirfile's options.")}, extras=True)
 _WORD = Word("text", lambda written: home(text(written)), *TEXT.shapes)
 SETUP = Key(Many(TEXT), "Bash lines that run first, in the same shell.")
 WRAP = Key(Many(_WORD, split_words), "Words put before the command: a container, a profiler.")
@@ -158,7 +158,7 @@ ENTRY = Section(
             Many(TEXT), "milabench: skip it unless these hold, such as len(nodes) >= 2."
         ),
         "install_group": Key(TEXT, "milabench: a word to select by."),
-        "voir": Key(_VOIR, "milabench: voir's configuration."),
+        "voir": Key(VOIR, "milabench: voir's configuration."),
         "dirs": Key(Named(PATH), "milabench: its data, cache, extra, runs and venv folders."),
     },
     extras=True,

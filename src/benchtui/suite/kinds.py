@@ -181,8 +181,20 @@ class Section:
 
     def suggest(self, name: str, cutoff: float = 0.7) -> str:
         """A sentence with its leading space, or nothing."""
-        meant = self.synonyms.get(name) or closest(name, tuple(self.keys), cutoff)
-        return f' Did you mean "{meant}"?' if meant else ""
+        if hint := self.nesting(name):
+            return hint
+        # Where other keys pass, one that is merely near a synonym may well be meant as it is.
+        choices = (*self.keys, *(() if self.extras else self.synonyms))
+        meant = name if name in self.synonyms else closest(name, choices, cutoff)
+        return f' Did you mean "{self.synonyms.get(meant, meant)}"?' if meant else ""
+
+    def nesting(self, name: str) -> str:
+        """As `suggest`, for a key that is written with dots as in --set."""
+        first, *inner = name.split(".")
+        if not inner or first not in self.keys:
+            return ""
+        nested = "".join(f"{{{part}: " for part in inner) + "..." + "}" * len(inner)
+        return f" Dots are for --set; in a file, nest it: {quoted(f'{first}: {nested}')}."
 
     def schema(self) -> Schema:
         properties = {
