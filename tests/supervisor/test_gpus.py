@@ -93,6 +93,28 @@ def test_gpus_that_fail_in_mid_run_do_not_blank_the_others(tmp_path, nvml):
     assert events(tmp_path / "out", "end")[0]["reason"] == "user"
 
 
+def test_a_gpu_that_hangs_just_before_the_end_fails_the_run(tmp_path, nvml):
+    scenario = nvml.use()
+    write_suite(tmp_path, short=quiet("until [ -e done ]; do sleep 0.05; done"))
+    with background(cwd=tmp_path) as process:
+        wait_for(lambda: events(tmp_path / "out", "process_start"))
+        with scenario.open("a") as file:
+            file.write("gpu2.util = slow 600\n")
+        wait_for(lambda: newest(tmp_path, "load") == [0.97, 0.97, None, 0.97])
+        (tmp_path / "done").touch()
+        assert process.wait(60) == 1
+    assert "gpu2: the GPU hung" in summary(tmp_path / "out")["headline"]
+
+
+def test_a_forbidden_gpu_is_not_called_lost(tmp_path, nvml):
+    nvml.use("healthy", "gpu1.state = noperm")
+    write_suite(tmp_path, tell=quiet("true"))
+    benchtui("run", "--out", "out", cwd=tmp_path)
+    assert (
+        "gpu1: the GPU cannot be used: closed to this user" in summary(tmp_path / "out")["headline"]
+    )
+
+
 @pytest.mark.parametrize(
     ("fault", "words"), [("no-driver", "not loaded"), ("version-mismatch", "mismatched")]
 )

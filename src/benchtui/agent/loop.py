@@ -59,6 +59,9 @@ class Agent:
         self._heard = self._ticked = time.monotonic()
         while not self._leaving or self._children:
             self._turn()
+        if self._leaving == "quit":
+            self._sampler.conclude()
+            self._take_posted()
         while self._connected and self._unsent and select.select([], [_STDOUT], [], 2)[1]:
             self._flush()
 
@@ -73,8 +76,7 @@ class Agent:
             elif descriptor != _STDOUT:
                 os.read(descriptor, CHUNK)
                 self._metrics_grew |= descriptor == self._watcher
-        while self._from_threads:
-            self._unsent += self._from_threads.popleft()
+        self._take_posted()
         if (self._metrics_grew or self._must_poll) and not congested:
             more = [child.read_metrics() for child in self._children.values()]
             self._metrics_grew = any(more)
@@ -184,9 +186,12 @@ class Agent:
             self._post("leaving", reason=reason)
 
     def _send(self, op: str, **fields: object) -> None:
+        self._take_posted()
+        self._unsent += protocol.encode(op, **fields)
+
+    def _take_posted(self) -> None:
         while self._from_threads:
             self._unsent += self._from_threads.popleft()
-        self._unsent += protocol.encode(op, **fields)
 
     def _post(self, op: str, **fields: object) -> None:
         """As `_send`, from another thread or a signal handler."""

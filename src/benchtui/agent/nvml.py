@@ -155,9 +155,11 @@ def _broken(index: int, error: str) -> tuple[Message, Meter]:
 
 
 def _card(index: int) -> list[tuple[Message, Meter]]:
-    handle = _optional(pynvml.nvmlDeviceGetHandleByIndex, index)
-    if handle is None:
-        return [_broken(index, "lost")]
+    try:
+        handle = pynvml.nvmlDeviceGetHandleByIndex(index)
+    except pynvml.NVMLError as error:
+        forbidden = error.value == pynvml.NVML_ERROR_NO_PERMISSION
+        return [_broken(index, "closed to this user" if forbidden else "lost")]
     limit = _optional(_FIELDS["power_limit"], handle)
     default = _optional(pynvml.nvmlDeviceGetPowerManagementDefaultLimit, handle)
     card = {

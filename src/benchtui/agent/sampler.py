@@ -48,11 +48,13 @@ class _Reader:
         self._requests.put(self._reading)
         return True
 
-    def reading(self) -> Message:
+    def waited(self) -> float:
+        """Seconds for which the current reading has been under way."""
         asked_at = self._asked_at
-        if asked_at is not None and time.monotonic() - asked_at > _HUNG_SECONDS:
-            return {"error": "hung"}
-        return dict(self._reading)
+        return 0.0 if asked_at is None else time.monotonic() - asked_at
+
+    def reading(self) -> Message:
+        return {"error": "hung"} if self.waited() > _HUNG_SECONDS else dict(self._reading)
 
 
 class Sampler:
@@ -74,6 +76,17 @@ class Sampler:
     def forget(self, name: str) -> None:
         del self._trees[name]
         self._last_busy = time.monotonic()
+
+    def conclude(self) -> None:
+        """Wait out a reading that is overdue, so that a GPU which hangs at the end is seen."""
+        late = [
+            reader for reader in self._readers if reader and reader.waited() > _PATIENCE_SECONDS
+        ]
+        while any(_PATIENCE_SECONDS < reader.waited() <= _HUNG_SECONDS for reader in late):
+            time.sleep(0.05)
+        errors = [reader and reader.reading().get("error") for reader in self._readers]
+        if late and any(errors):
+            self._post("sample", line=compact({"t": round(clock(), 3), "gpus": {"error": errors}}))
 
     def _run(self) -> None:
         due = time.monotonic()

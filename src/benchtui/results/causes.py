@@ -34,9 +34,7 @@ def gpu_faults(gpu: Gpu, window: GpuWindow) -> list[str]:
         if window.reasons and (share := window.share(bits)):
             hot = name == "thermal slowdown" and meters["temp"].count
             faults.append(
-                name
-                + (f" at {meters['temp'].extreme:.0f} °C" if hot else "")
-                + (f" for {percent(share)} of the time" if share < 0.9 else "")
+                name + (f" at {meters['temp'].extreme:.0f} °C" if hot else "") + _for_part(share)
             )
     clock, load = meters["sm_clock"].mean, meters["load"].mean
     if clock and gpu.sm_clock_max and clock < _LOW_CLOCK * gpu.sm_clock_max:
@@ -48,12 +46,19 @@ def gpu_faults(gpu: Gpu, window: GpuWindow) -> list[str]:
         memory, who = window.foreign
         holding = f", {memory / 1024:.1f} GiB" if memory else ""
         faults.append(f"a foreign process ({who}{holding})")
-    width = meters["pcie_width"].extreme
-    if width and gpu.pcie_width_max and width < gpu.pcie_width_max:
-        faults.append(f"a narrow PCIe link (x{width:.0f} of x{gpu.pcie_width_max})")
+    width, full = meters["pcie_width"].extreme, gpu.pcie_width_max
+    if width and full and width < full:
+        # An idle GPU may give up lanes to save power, so a part of the time counts only under load.
+        share = (full - (meters["pcie_width"].mean or width)) / (full - width)
+        if share > 0.9 or (share > 0.25 and (load or 0) >= _LOADED):
+            faults.append(f"a narrow PCIe link (x{width:.0f} of x{full}){_for_part(share)}")
     if errors := meters["ecc"].extreme:
         faults.append(f"uncorrected ECC errors ({errors:.0f})")
     return faults
+
+
+def _for_part(share: float) -> str:
+    return f" for {percent(share)} of the time" if share < 0.9 else ""
 
 
 def wait_share(process: ProcessLog) -> float | None:

@@ -18,7 +18,7 @@ _METERS: dict[str, Callable[..., float] | None] = {
     "power_limit": min,
     "mem_used": max,
     "temp": max,
-    "pcie_width": max,
+    "pcie_width": min,
     "ecc": max,
 }
 _USAGE = ("cpu", "read")

@@ -103,3 +103,21 @@ def test_an_unsteady_rate_warns(tmp_path):
     records = {"n1/gpu0": [{"items": items, "seconds": 1} for items in (1, 70, 130, 70, 130)]}
     summary = judged(tmp_path, nodes=[node("n1", 2)], records=records)
     assert [check.status for check in checks(summary, "noise").values()] == ["warn", "pass"]
+
+
+@pytest.mark.parametrize(
+    ("narrow", "load", "message"),
+    [
+        (6, 0.97, "a narrow PCIe link (x4 of x16) for 60% of the time"),
+        (6, 0.55, "telemetry shows no fault"),
+        (1, 0.97, "telemetry shows no fault"),
+    ],
+)
+def test_a_link_that_narrows_under_load_is_a_fault(tmp_path, narrow, load, message):
+    recording = Recording(tmp_path, [bench(metrics={"expected": False})], ONE_GPU)
+    (process,) = recording.start()
+    for width in [16] * (10 - narrow) + [4] * narrow:
+        recording.second({"*": {"pcie_width": width, "load": load}})
+    recording.end(process)
+    recording.event("benchmark_end", benchmark="b")
+    assert only(recording.finish(), "health").message == message

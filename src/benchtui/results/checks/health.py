@@ -10,7 +10,7 @@ from benchtui.results.evidence import ProcessEvidence
 from benchtui.results.summary import Check
 
 _ERRORS = {
-    "lost": "the GPU is lost: it has fallen off the bus",
+    "lost": "the GPU is lost: NVML cannot reach it; `dmesg` may say why",
     "hung": "the GPU hung: it stopped answering NVML",
 }
 
