@@ -19,6 +19,13 @@ from benchtui.agent.output import HEAD_BYTES, TAIL_BYTES, CappedLog, HiddenText
         ('{"task": "eval", "rate": 8, "units": "x"}', {}),
         ('{"task": "main", "gpudata": {}}', {}),
         ('{"task": "train", "progress": [1, 9]}', {}),
+        ('{"rate": 8, "epoch": "2/3", "progress": [1, "x"], "skip": false}', {"rate": 8}),
+        ('{"skip": true}', {"skip": ""}),
+        ('{"rate": 8, "wait": "x"}', {"rate": 8, "$unread": "wait is not a number: 'x'"}),
+        ('{"rate": "1,5", "loss": NaN}', {"loss": "nan", "$unread": "rate is not a number: '1,5'"}),
+        ('{"items": 1, "seconds": "1:40"}', {"$unread": "seconds is not a number: '1:40'"}),
+        ('{"rate": true}', {"$unread": "rate is not a number: 'True'"}),
+        ('{"rate": 1, "warmup": "x"}', {"$unread": "warmup is not true or false: 'x'"}),
         ('{"$event": "stop", "$data": null}', {"$stop": True}),
     ],
 )
@@ -26,11 +33,13 @@ def test_a_line_becomes_one_form_of_record(line, record):
     assert records.from_line(line.encode()) == record
 
 
-@pytest.mark.parametrize(
-    "line",
-    ["rate 5", "[1]", '{"rate": "1,5"}', '{"rate": true}', '{"warmup": "x"}', "[" * 100_000],
-    ids=range(6),
-)
+def test_only_on_milabenchs_ways_does_another_task_have_no_rate():
+    line = b'{"task": "eval", "rate": 9}'
+    assert records.from_line(line, milabench=True) == {}
+    assert records.from_line(line)["rate"] == 9
+
+
+@pytest.mark.parametrize("line", ["rate 5", "[1]", "[" * 100_000], ids=range(3))
 def test_a_bad_line_is_refused_with_a_reason(line):
     with pytest.raises(ValueError, match=r" not "):
         records.from_line(line.encode())
@@ -68,13 +77,9 @@ KEYS = st.sampled_from(
 
 
 @given(st.dictionaries(KEYS, VALUES))
-def test_whatever_is_accepted_can_be_stored_as_strict_json(fields):
-    try:
-        record = records.from_line(json.dumps(fields).encode())
-    except ValueError as error:
-        assert " not " in str(error)
-    else:
-        assert json.loads(json.dumps(record, allow_nan=False)) == record
+def test_any_object_can_be_stored_as_strict_json(fields):
+    record = records.from_line(json.dumps(fields).encode())
+    assert json.loads(json.dumps(record, allow_nan=False)) == record
 
 
 @given(st.lists(st.text(max_size=20), max_size=5), st.binary(max_size=20), st.integers(1, 30))

@@ -63,11 +63,21 @@ def test_what_was_put_around_every_benchmark_is_listed(tmp_path):
     environment = replace(ENVIRONMENT, setup=("ml a", "ml b"), wrap=("nsys", "profile"))
     plan = {"environment": environment, "profile": True}
     before = Recording(tmp_path / "a", [bench()], [node("n1")], **plan).play().finish()
-    assert compared(before, judged(tmp_path / "b")).differences == (
+    comparison = compared(before, judged(tmp_path / "b"))
+    assert not comparison.changes[0].like_for_like
+    assert comparison.differences == (
         Difference("setup", "ml a; ml b", None),
         Difference("wrap", "nsys profile", None),
         Difference("profile", "cProfile, which slows Python code", None),
     )
+
+
+def test_one_gpu_model_is_compared_with_its_row_of_a_mixed_run(tmp_path):
+    single = judged(tmp_path / "a", nodes=[node("n1", 2)])
+    nodes = [node("n1", 2), node("n2", 2, "Simulated B")]
+    mixed = judged(tmp_path / "b", nodes=nodes, records={"n1": steady(80)})
+    assert [c.label for c in compared(single, mixed).regressions] == ["b [Simulated A]"]
+    assert [c.outcome for c in compared(mixed, single).changes] == ["faster", "n/a"]
 
 
 def test_a_benchmark_that_now_dies_is_a_regression(tmp_path):

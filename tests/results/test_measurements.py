@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from benchtui.results.measurements import Measurements
 from benchtui.suite.model import Metrics
-from tests.results.runs import bench, judged, only, steady
+from tests.results.runs import bench, checks, judged, node, only, steady
 
 
 @pytest.mark.parametrize(
@@ -80,6 +80,21 @@ def test_a_count_right_behind_another_series_gets_no_rate_from_the_gap(tmp_path,
     rates = {row.name: row.rate for row in summary.benchmarks[0].series}
     assert rates == {"images": pytest.approx(20 if tokens else 10, 0.02), "tokens": tokens}
     assert ("add `seconds`" in only(summary, "data").message) == (tokens is None)
+
+
+def test_a_gpu_that_lacks_a_series_is_named(tmp_path):
+    first = steady(5, series="a")
+    records = {"n1/gpu2": first, "*": [*first, *steady(5, series="b")]}
+    summary = judged(tmp_path, nodes=[node("n1", 3)], records=records)
+    warnings = {where: check.message for where, check in checks(summary, "data", "warn").items()}
+    assert warnings == {"n1/gpu2": "no rate for b, which others measured"}
+
+
+def test_rates_in_different_units_are_never_summed(tmp_path):
+    records = {"n1/gpu0": steady(100, unit="tok/s")}
+    summary = judged(tmp_path, nodes=[node("n1", 3)], records=records)
+    assert summary.headline.startswith("b: data: n1/gpu0: it reports tok/s where others report img")
+    assert (summary.benchmarks[0].rate, summary.benchmarks[0].rate_per_device) == (None, None)
 
 
 def test_a_series_without_a_rate_is_a_warning(tmp_path):

@@ -138,6 +138,29 @@ def test_a_baseline_fails_a_slower_run_and_the_rerun_command_runs_only_that_case
     assert (a["reason"][:13], b["status"]) == ("baseline: 20%", "pass")
     benchtui(*shlex.split(a["failure"]["rerun"])[1:], "--out", "again", cwd=tmp_path)
     assert [result["name"] for result in summary(tmp_path / "again")["benchmarks"]] == ["a"]
+    assert summary(tmp_path / "again")["verdict"] == "fail"
+    assert benchtui("run", "--rerun-failed", "new", cwd=tmp_path).returncode == 1
+    (tmp_path / "new/baseline.json").unlink()
+    report = benchtui("report", "new", cwd=tmp_path)
+    assert (report.returncode, "baseline.json is cut off" in report.stdout) == (1, True)
+
+
+def test_a_measurement_that_cannot_be_read_is_a_warning_and_its_loss_still_counts(tmp_path):
+    pattern = r"(?P<items>\d+) in (?P<seconds>\S+) loss (?P<loss>\S+)"
+    command = "printf '%s\\n' '100 in 1 loss 2' '100 in 1 loss 2' '100 in 1:40 loss nan'"
+    write_suite(tmp_path, a={"command": command, "metrics": {"pattern": pattern}})
+    benchtui("run", "--out", "out", cwd=tmp_path)
+    found = {c["name"]: c for c in summary(tmp_path / "out")["benchmarks"][0]["checks"]}
+    assert (found["loss"]["status"], found["data"]["status"]) == ("fail", "warn")
+    assert found["data"]["message"].endswith("as seconds is not a number: '1:40'")
+
+
+def test_measurements_beyond_the_stop_do_not_count(tmp_path):
+    metrics = {"pattern": r"r (?P<rate>\d+)", "stop": 2}
+    command = "printf 'r %s\\n' 1 100 100 900 900; sleep 60"
+    write_suite(tmp_path, a={"command": command, "metrics": metrics})
+    assert benchtui("run", "--out", "out", cwd=tmp_path).returncode == 0
+    assert summary(tmp_path / "out")["benchmarks"][0]["rate"] == 100
 
 
 def test_one_throttled_gpu_in_sixteen_gets_the_same_line_from_a_run_and_its_script(

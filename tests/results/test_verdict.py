@@ -130,3 +130,22 @@ def test_a_figure_that_may_be_the_whole_jobs_meets_no_reference(tmp_path):
     spec = bench(plan={"method": "distributed"}, validation=limits)
     summary = judged(tmp_path, spec, [node("n1", 4)], records={0: steady(400), "*": []})
     assert {c.status for c in summary.benchmarks[0].checks if c.name == "reference"} == {"n/a"}
+
+
+def test_a_programs_skip_hides_no_bad_loss(tmp_path):
+    summary = judged(tmp_path, records=[*steady(5, loss="nan"), {"skip": "no"}])
+    assert summary.headline.startswith("b: loss: ")
+
+
+def test_a_gpu_that_skips_is_named_and_the_others_keep_their_rate(tmp_path):
+    nodes = [node("n1", 3), node("n2", 1, "Simulated B")]
+    (result,) = judged(tmp_path, nodes=nodes, records={"n2": [{"skip": "no bf16"}]}).benchmarks
+    assert (result.status, result.rate) == ("pass", None)
+    assert result.notes == ("Skipped on n2/gpu0: no bf16",)
+    assert [row.rate_per_device for row in result.models] == [100, None]
+
+
+@pytest.mark.parametrize(("gpus", "noted"), [(2, True), (0, False)])
+def test_an_entrys_own_choice_of_gpus_is_said_to_be_replaced(tmp_path, gpus, noted):
+    summary = judged(tmp_path, bench(env={"CUDA_VISIBLE_DEVICES": "1"}), [node("n1", gpus)])
+    assert ("--gpus" in str(summary.benchmarks[0].notes)) == noted

@@ -10,8 +10,11 @@ from typing import Any
 Record = dict[str, Any]
 
 _NUMBERS = ("items", "rate", "seconds", "loss", "wait", "compute", "epoch", "epochs", "rank")
-_WORDS = ("unit", "series", "skip", "error")
-_KNOWN = frozenset((*_NUMBERS, *_WORDS, "warmup", "progress", "info"))
+_WORDS = ("unit", "series", "error")
+_KNOWN = frozenset((*_NUMBERS, *_WORDS, "skip", "warmup", "progress", "info"))
+_ONLY_SHOWN = ("epoch", "epochs", "progress")
+_OF_THE_RATE = ("items", "rate", "seconds", "rank", "warmup")
+UNREAD = "$unread"  # why a field that counts was left out of its record
 _GROUPED = re.compile(r"[+-]?[0-9]{1,3}(,[0-9]{3})+(\.[0-9]*)?")
 _PRINTED = re.compile(
     r"(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
@@ -31,8 +34,11 @@ def is_measurement(record: Record) -> bool:
     return "items" in record or "rate" in record
 
 
-def from_line(line: bytes) -> Record:
-    """A JSON line, ours or milabench's. Empty if it tells nothing; ValueError if it is bad."""
+def from_line(line: bytes, *, milabench: bool = False) -> Record:
+    """A JSON line, ours or milabench's. Empty if it tells nothing; ValueError if it is bad.
+
+    `milabench` says that it came by one of milabench's ways, and not by our file.
+    """
     try:
         record = _decode(line.decode(errors="replace"))
     except (ValueError, RecursionError):
@@ -44,7 +50,7 @@ def from_line(line: bytes) -> Record:
     if "$event" in record:
         return _from_event(record)
     if "task" in record or "gpudata" in record:
-        record = _from_milabench(record)
+        record = _from_milabench(record, milabench or "units" in record)
     return _typed(record)
 
 
@@ -86,39 +92,57 @@ def _from_event(record: Record) -> Record:
     return {}
 
 
-def _from_milabench(record: Record) -> Record:
+def _from_milabench(record: Record, surely: bool) -> Record:
     task = record.get("task")
     if "units" in record:
         record.setdefault("unit", record.pop("units"))
-        if task != "train":  # milabench scores no other task's rate
-            record.pop("rate", None)
-            del record["unit"]
+    if surely and task != "train":  # milabench scores no other task's rate
+        record.pop("rate", None)
+        if "items" not in record:
+            record.pop("unit", None)
     if task != "early_stop":  # other tasks count their own loops, not the benchmark
         record.pop("progress", None)
     return {} if _KNOWN.isdisjoint(record) else record
 
 
 def _typed(record: Record) -> Record:
+    """A bad field costs only itself, or the measurement that depends on it."""
+    bad = {}
     for name in _KNOWN.intersection(record):
         value = record[name]
+        try:
+            value = None if value is None else _field(name, value)
+        except ValueError as error:
+            if name not in _ONLY_SHOWN:
+                bad[name] = f"{error}: {str(value)[:40]!r}"
+            value = None
         if value is None:
             del record[name]
-        elif name in _NUMBERS:
-            record[name] = _number(name, value)
-        elif name in _WORDS:
-            record[name] = str(value)
-        elif name == "warmup":
-            if value not in (True, False):
-                raise ValueError("warmup is not true or false")
-            record[name] = bool(value)
-        elif name == "progress":
-            if isinstance(value, list) and len(value) == 2 and None not in value:
-                record[name] = [_number(name, part) for part in value]
-            else:
-                del record[name]
-        elif not isinstance(value, dict):
-            del record[name]
+        else:
+            record[name] = value
+    if bad:
+        record[UNREAD] = bad[min(bad)]
+    if not bad.keys().isdisjoint(_OF_THE_RATE):
+        return {name: value for name, value in record.items() if name not in ("items", "rate")}
     return record
+
+
+def _field(name: str, value: Any) -> object:
+    """None for a value that tells nothing."""
+    if name in _NUMBERS:
+        return _number(name, value)
+    if name in _WORDS:
+        return str(value)
+    if name == "skip":
+        return value if isinstance(value, str) else "" if value is True else None
+    if name == "warmup":
+        if value not in (True, False):
+            raise ValueError("warmup is not true or false")
+        return bool(value)
+    if name == "progress":
+        is_pair = isinstance(value, list) and len(value) == 2
+        return [_number(name, part) for part in value] if is_pair else None
+    return value if isinstance(value, dict) else None
 
 
 def _number(name: str, value: object) -> float | str:

@@ -76,7 +76,7 @@ class Reporting:
         found = []
         for line in self._lines[way].feed(data):
             try:
-                found.append(records.from_line(line))
+                found.append(records.from_line(line, milabench=way != "file"))
             except ValueError as error:
                 if line.strip():
                     self._complain(line.decode(errors="replace"), error)
@@ -127,9 +127,12 @@ class Reporting:
         return seen, self._pattern.search(text) if self._pattern else None
 
     def _complain(self, line: str, error: ValueError) -> None:
+        self._note(f"passed over a record, as {error}: {line[:200]!r}")
+
+    def _note(self, complaint: str) -> None:
         self._complaints += 1
         if self._complaints <= _MOST_COMPLAINTS:
-            self.log(f"benchtui: passed over a record, as {error}: {line[:200]!r}\n".encode())
+            self.log(f"benchtui: {complaint}\n".encode(errors="replace"))
 
     def _take(self, found: list[Record]) -> None:
         stamp, lines, had_enough = clock(), [], self._has_enough
@@ -137,6 +140,8 @@ class Reporting:
             if "$stop" in record:
                 self._has_enough = self.asked_to_stop = True
                 continue
+            if records.UNREAD in record:
+                self._note(f"passed over a field, as {record[records.UNREAD]}")
             if records.is_measurement(record):
                 self._measured = True
                 if self._stop_after:
@@ -154,6 +159,10 @@ class Reporting:
 
     def _count(self, record: Record) -> None:
         stream = (record.get("series"), record.get("rank"))
+        if self._counted[stream] == self._stop_after:  # it came before the stop took effect
+            record.pop("items", None)
+            record.pop("rate", None)
+            return
         self._seen[stream] += 1
         self._counted[stream] += not record.get("warmup", self._seen[stream] <= self._warmup)
 

@@ -30,15 +30,19 @@ def command(options: Options, detach: bool, rerun_failed: str | None) -> None:
     from benchtui.cli.follow import run_and_watch, run_detached
     from benchtui.launch.prepare import make_plan, read_cluster, read_suite
 
+    baseline = options.baseline
     if rerun_failed:
         from benchtui.launch.rerun import rerun_failed as plan_again
         from benchtui.rundir.history import find_run
 
-        plan = plan_again(find_run(rerun_failed), options)
+        earlier = find_run(rerun_failed)
+        plan = plan_again(earlier, options)
+        if baseline is None and earlier.baseline.exists():
+            baseline = str(earlier.baseline)
         if not plan.benchmarks:
             click.echo(f"Nothing failed in {rerun_failed}, so there is nothing to run.", err=True)
             sys.exit(1)
     else:
         plan = make_plan(options, read_suite(options), read_cluster(options))
     runner = run_detached if detach else run_and_watch
-    sys.exit(runner(plan, out=options.out, baseline=options.baseline))
+    sys.exit(runner(plan, out=options.out, baseline=baseline))

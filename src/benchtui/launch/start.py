@@ -7,6 +7,7 @@ import itertools
 import json
 import os
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -27,13 +28,14 @@ def start(plan: Plan, *, out: str | None, baseline: str | None, tie: Tie) -> Run
     wanted = Path(out).expanduser() if out else history.RUNS
     try:
         run = RunDir(_given_folder(wanted) if out else _new_folder(plan.suite))
+        plan = replace(plan, baseline=str(run.baseline.resolve()) if earlier else None)
         lock = claim(run)
         try:
             if earlier:
                 replace_file(run.baseline, earlier)
             replace_file(run.plan, document(plan))
             _spawn(run, lock, tie)
-            _write_script(plan, run, baseline=earlier is not None)
+            _write_script(plan, run)
         finally:
             os.close(lock)
     except OSError as error:
@@ -53,13 +55,12 @@ def _baseline(name: str | None) -> str | None:
     return json.dumps(load(name), indent=1) + "\n"
 
 
-def _write_script(plan: Plan, run: RunDir, *, baseline: bool) -> None:
+def _write_script(plan: Plan, run: RunDir) -> None:
     from benchtui.export import bash
     from benchtui.export.batch import Batch
 
-    batch = Batch(baseline=str(run.baseline.resolve()) if baseline else None)
     with contextlib.suppress(OSError):  # the run has begun, and reports a full disk itself
-        replace_file(run.script, bash.render(plan, batch))
+        replace_file(run.script, bash.render(plan, Batch(baseline=plan.baseline)))
         run.script.chmod(run.script.stat().st_mode | 0o100)
 
 

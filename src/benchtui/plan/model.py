@@ -39,6 +39,7 @@ class Plan:
     # With --select they rerun one case; a command given after `--` ends them.
     options: tuple[str, ...] = ()
     profile: bool = False
+    baseline: str | None = None  # set at the start: the path of the run's own copy of it
 
     @property
     def runnable(self) -> tuple[Benchmark, ...]:

@@ -24,6 +24,7 @@ from benchtui.results.state import BenchmarkLog, ProcessLog, RunState
 from benchtui.results.summary import BenchmarkResult, Check, Failure, Finding, Status
 from benchtui.results.wording import finding_line
 
+_VISIBLE = "CUDA_VISIBLE_DEVICES"
 _PRECEDENCE = {
     name: order for order, name in enumerate(dict([*checks.OF_A_PROCESS, *checks.OF_A_BENCHMARK]))
 }
@@ -131,6 +132,9 @@ class BenchmarkJudge:
         reported = (note for p in log.processes if p.data.info for note in p.data.notes)
         partly = {f"Skipped on {p.where}: {p.data.skip}" for p in log.processes if p.data.skip}
         notes = [*stand_in, *rates.notes, *sorted(partly)[:4], *reported]
+        own = spec.env.get(_VISIBLE)
+        if own is not None and any(p.spec.env.get(_VISIBLE) != own for p in processes):
+            notes.append("Its env.CUDA_VISIBLE_DEVICES was replaced. Choose GPUs with --gpus.")
         total = rates.total
         return BenchmarkResult(
             spec=spec,
@@ -175,7 +179,7 @@ class BenchmarkJudge:
         if not any(process.broken for process in judged):
             if by_user:
                 return "skip", log.skip or "skipped by the user"
-            if "skip" in statuses and not (failures and "pass" in statuses):
+            if "skip" in statuses and "pass" not in statuses and "fail" not in statuses:
                 return "skip", next(p.data.skip for p in log.processes if p.data.skip)
         if failures:
             return "fail", reason

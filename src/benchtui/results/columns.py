@@ -16,7 +16,7 @@ Columns = dict[str, list[Any]]
 _FLOORS = dict.fromkeys(("t", "items", "rate", "seconds", "compute"), 2 * SMALLEST)
 _FLOORS |= {"wait": 0.0, "loss": -LARGEST, "epoch": -LARGEST}
 _CONSTANT = ("series", "rank", "unit", "epochs", "warmup")
-_REMARKS = ("progress", "info", "skip", "error")
+_REMARKS = ("progress", "info", "skip", "error", "$unread")
 
 
 def uniform_columns(records: Sequence[Record]) -> Columns | None:

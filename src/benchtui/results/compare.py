@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from benchtui.results.provenance import same_surroundings
 from benchtui.results.recorded import Figure, Recorded, RecordedBenchmark
 from benchtui.results.standings import STANDARD_ERRORS
 
@@ -60,10 +61,11 @@ class Comparison:
 def compare(before: Recorded, after: Recorded) -> Comparison:
     found: list[Change] = []
     differing = differences(before.provenance, after.provenance)
+    alike = same_surroundings(before.provenance, after.provenance)
     for name in {**after.benchmarks, **before.benchmarks}:
         old, new = before.benchmarks.get(name), after.benchmarks.get(name)
         if old and new:
-            found += changes(name, old, new)
+            found += changes(name, old, new, alike=alike)
             differing += differences(old.arguments, new.arguments, f"{name} ")
         else:
             found.append(
@@ -82,8 +84,12 @@ def differences(
     ]
 
 
-def changes(name: str, old: RecordedBenchmark, new: RecordedBenchmark) -> Iterator[Change]:
-    alike = old.arguments == new.arguments
+def changes(
+    name: str, old: RecordedBenchmark, new: RecordedBenchmark, *, alike: bool
+) -> Iterator[Change]:
+    """`alike` says whether the two runs put the same around their benchmarks."""
+    alike = alike and old.arguments == new.arguments
+    old, new = _in_the_rows_of(new, old), _in_the_rows_of(old, new)
     rows = list({**new.figures, **old.figures}) or [""]
     # Among many rows one would stray by chance, so the bar rises with their number.
     errors = math.sqrt(STANDARD_ERRORS**2 + 2 * math.log(len(rows)))
@@ -118,6 +124,13 @@ def changes(name: str, old: RecordedBenchmark, new: RecordedBenchmark) -> Iterat
             like_for_like=alike,
             note=note,
         )
+
+
+def _in_the_rows_of(other: RecordedBenchmark, own: RecordedBenchmark) -> RecordedBenchmark:
+    """Beside a run on several GPU models, a single rate is its model's row."""
+    if own.model in other.figures and "" in own.figures:
+        return replace(own, figures={own.model: own.figures[""]})
+    return own
 
 
 def _uncertainty(before: Figure, after: Figure) -> float | None:

@@ -200,7 +200,7 @@ class Follower:
         node.watching = [p for p in node.watching if p.benchmark.ended is None or p.window.open]
 
     def _read_baseline(self) -> Recorded | None:
-        if not self.run.baseline.exists():
+        if self._state.plan.baseline is None and not self.run.baseline.exists():
             return None
         baseline = read_recorded(read_document(self.run.baseline), "the baseline")
         if baseline is None:

@@ -52,6 +52,8 @@ class Measurements:
         self.progress: float | None = None
         self.info: dict[str, Any] = {}
         self.skip: str | None = None
+        self.unread = 0  # records with a field that the agent could not read
+        self.first_unread = ""
         self.unmeasured = False  # whether a record had neither items nor a rate
         self.bunched = False  # whether counts without seconds arrived together with warm-up
         self._streams: list[Stream] = []
@@ -106,6 +108,9 @@ class Measurements:
                 series = "" if series is None else str(series)
             if "loss" in record:
                 self._take_loss(record, series)
+            if "$unread" in record:
+                self.unread += 1
+                self.first_unread = self.first_unread or str(record["$unread"])[:200]
             if "epoch" in record:
                 self.epoch = number(record["epoch"])
             if "epochs" in record:

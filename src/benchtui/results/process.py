@@ -55,9 +55,10 @@ def judge_process(
     measurements = data.measured
     died = ending is not None and not ending.clean and not ending.interrupted
     death = name_death(ending, read_log(log.spec.id)) if ending and died else None
-    skipped = bool(ending and (ending.reason == "skipped" or (ending.clean and data.skip)))
+    declined = data.skip and not (data.bad_loss or data.impossible)
+    skipped = bool(ending and (ending.reason == "skipped" or (ending.clean and declined)))
     running = live and not ending
-    faults = (data.impossible, data.bad_loss, len(data.errors), data.loss is None)
+    faults = (data.impossible, data.bad_loss, len(data.errors), data.unread, data.loss is None)
     checked = (log.beat(data.last), log.window.samples, min(measurements, 3), job, faults)
     if running and earlier and earlier.checked == checked:
         found = earlier.result.checks

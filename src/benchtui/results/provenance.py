@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from benchtui.cluster.hostlist import compress
+from benchtui.plan.model import Plan
 from benchtui.results.state import NodeLog, RunState
 from benchtui.results.wording import listed
 
@@ -31,11 +32,22 @@ def provenance(run: RunState) -> dict[str, str]:
     for key in dict.fromkeys(key for node in facts.values() for key in node):
         found[key] = _by_node({name: node.get(key) for name, node in facts.items()})
     found["modules"] = " ".join(plan.environment.modules)
-    found["setup"] = "; ".join(plan.environment.setup)
-    found["wrap"] = shlex.join(plan.environment.wrap)
-    found["profile"] = "cProfile, which slows Python code" if plan.profile else None
+    found |= surroundings(plan)
     found["benchtui"] = run.version
     return {key: value for key, value in found.items() if isinstance(value, str) and value}
+
+
+def surroundings(plan: Plan) -> dict[str, str | None]:
+    """What the run put around every benchmark. Where it differs, runs are not like for like."""
+    return {
+        "setup": "; ".join(plan.environment.setup) or None,
+        "wrap": shlex.join(plan.environment.wrap) or None,
+        "profile": "cProfile, which slows Python code" if plan.profile else None,
+    }
+
+
+def same_surroundings(before: Mapping[str, str | None], after: Mapping[str, str | None]) -> bool:
+    return all(before.get(key) == after.get(key) for key in ("setup", "wrap", "profile"))
 
 
 def _utc(moment: float) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -74,6 +75,8 @@ def benchmark_rates(
 
     reporters = {name: p for p in reversed(workers) for name in (*p.data.series, *p.data.errors)}
     main = main_series(reporters, rules)
+    if log.ended is not None:
+        broken = {*broken, *(process.node.name for process in odd_units(counted))}
     totals = {} if broken else _sum([place.estimates for place in places], lockstep)
     total = None if main is None else totals.get(main)
     units = {process.data.unit(name) for name, process in reporters.items()}
@@ -94,6 +97,20 @@ def benchmark_rates(
         tuple(_without_rate(row) if row.node in broken else row for row in by_node),
         tuple(_notes(log, teams)),
     )
+
+
+def odd_units(processes: Sequence[ProcessLog]) -> dict[ProcessLog, tuple[str, str]]:
+    """Those whose unit for a series is not the most common one, each with both."""
+    units: dict[str, dict[ProcessLog, str]] = {}
+    for process in processes:
+        for series in process.data.series:
+            if unit := process.data.unit(series):
+                units.setdefault(series, {})[process] = unit
+    odd = {}
+    for found in units.values():
+        ((usual, _),) = Counter(found.values()).most_common(1)
+        odd.update({process: (unit, usual) for process, unit in found.items() if unit != usual})
+    return odd
 
 
 def series_rows(processes: Sequence[ProcessLog], totals: Estimates) -> tuple[Series, ...]:

@@ -30,6 +30,7 @@ class RecordedBenchmark:
     arguments: Mapping[str, str]
     least_change: float  # validation.baseline
     assumed_noise: float  # validation.noise
+    model: str  # of its GPUs; the first, if there are several
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,7 @@ def _benchmark(rounds: Sequence[Mapping[str, Any]]) -> RecordedBenchmark:
         _texts(first["arguments"]),
         decode(float, first["limits"]["baseline"]),
         decode(float, first["limits"]["noise"]),
+        next((decode(str, row["model"]) for row in first["models"]), "unknown"),
     )
 
 

@@ -16,6 +16,8 @@ def rerun_command(plan: Plan, benchmarks: Sequence[Benchmark], node: str | None)
     names = dict.fromkeys(spec.repeat_of or spec.name for spec in benchmarks)
     words = {word for spec in plan.benchmarks for word in (*spec.tags, spec.family)}
     narrowing = ["--select", ",".join(f"name:{name}" if name in words else name for name in names)]
+    if plan.baseline:
+        narrowing += ["--baseline", plan.baseline]
     if node and len(plan.cluster.nodes) > 1 and benchmarks[0].spread.method != "distributed":
         narrowing += ["--nodes", node]
         if "--nodes" in options[: end - 1]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from benchtui.results.checks import (
     baseline,
     data,
+    data_alike,
     exit,
     gpu_load,
     gpu_mem,
@@ -40,6 +41,7 @@ OF_A_PROCESS: tuple[tuple[str, Callable[[ProcessEvidence], Iterable[Check]]], ..
     ("peers", peers_trend.check),
 )
 OF_A_BENCHMARK: tuple[tuple[str, Callable[[BenchmarkEvidence], Iterable[Check]]], ...] = (
+    ("data", data_alike.check),
     ("peers", peers.check),
     ("peers", peers_jobs.check),
     ("peers", peers_gpus.check),

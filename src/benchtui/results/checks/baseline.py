@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from benchtui.results.causes import explain
 from benchtui.results.compare import changes, differences
 from benchtui.results.evidence import BenchmarkEvidence
-from benchtui.results.provenance import provenance
+from benchtui.results.provenance import provenance, same_surroundings, surroundings
 from benchtui.results.recorded import RecordedBenchmark, arguments, figures
 from benchtui.results.summary import Check
 from benchtui.results.wording import listed, percent, rate
@@ -26,9 +26,13 @@ def check(benchmark: BenchmarkEvidence) -> Iterator[Check]:
         yield Check("baseline", "n/a", NO_RATE)
         return
     limits = spec.validation
-    new = RecordedBenchmark("running", own, arguments(spec), limits.baseline, limits.noise)
+    new = RecordedBenchmark(
+        "running", own, arguments(spec), limits.baseline, limits.noise, rates.models[0].model
+    )
     old = baseline.benchmarks.get(spec.repeat_of or spec.name)
-    found = [c for c in changes(spec.name, old, new) if c.change is not None] if old else []
+    alike = same_surroundings(baseline.provenance, surroundings(benchmark.run.plan))
+    every = changes(spec.name, old, new, alike=alike) if old else ()
+    found = [change for change in every if change.change is not None]
     if not found:
         yield Check("baseline", "n/a", UNMATCHED)
         return

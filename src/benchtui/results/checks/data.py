@@ -26,6 +26,7 @@ def _account(process: ProcessEvidence) -> tuple[CheckStatus, str]:
     failed = f"{len(data.errors):,} of its cases failed: " + listed(
         (f"{name} ({error[:120]})" for name, error in data.errors.items()), 2
     )
+    unread = f"{count(data.unread, 'record')} could not be read in full, as {data.first_unread}"
     completed = process.job.completed
     if process.estimates:
         if completed and rules.series is not None and rules.series not in process.estimates:
@@ -33,6 +34,8 @@ def _account(process: ProcessEvidence) -> tuple[CheckStatus, str]:
             return "fail", f'metrics.series names "{rules.series}", but it measured only {found}'
         if data.errors:
             return "warn", failed
+        if data.unread:
+            return "warn", unread
         if completed and (empty := [name for name in data.series if name not in process.estimates]):
             return "warn", f"no rate for {listed(name or '(none)' for name in empty)}: {_why(data)}"
         return "pass", f"{count(process.measurements, 'measurement')} after warm-up"
@@ -46,6 +49,8 @@ def _account(process: ProcessEvidence) -> tuple[CheckStatus, str]:
         return "n/a", "no measurement yet" if process.running else "it ended before measuring"
     if data.errors:
         return "fail", failed
+    if data.unread:
+        return "fail", f"no measurement: {unread}"
     if data.series:
         return "fail", _why(data)
     # The agent logs each line that it could not use.
