@@ -118,7 +118,7 @@ def test_only_the_recipe_changes_what_is_learnt(workloads, tmp_path, flags, same
 def test_a_compiled_model_learns_the_same_and_is_cached_in_scratch(workloads, tmp_path):
     base = f"{MNIST} --epochs 1 --steps 4 --checkpoint {tmp_path}"
     workloads.run(f"{base}/a")
-    run = workloads.run(f"{base}/b --compile")
+    run = workloads.run(f"{base}/b --compile", TORCHINDUCTOR_CACHE_DIR=None)
 
     first, second = weights(tmp_path / "a"), weights(tmp_path / "b")
     assert all(torch.allclose(first[key], second[key], atol=1e-5) for key in first)
