@@ -45,6 +45,21 @@ def test_options_narrow_the_gpus(tmp_path, nvml, arguments, ids):
     assert visible_in_run(tmp_path, arguments) == ids
 
 
+@pytest.mark.parametrize(
+    ("line", "seen"),
+    [
+        ("export CUDA_VISIBLE_DEVICES=2", "2"),
+        ("export CUDA_VISIBLE_DEVICES=", ""),
+        ("export CUDA_VISIBLE_DEVICES=0,1", "1,2"),
+        ("unset CUDA_VISIBLE_DEVICES", "1,2"),
+    ],
+)
+def test_a_setup_line_can_narrow_the_gpus_but_not_reach_others(tmp_path, nvml, line, seen):
+    nvml.use()
+    options = ("--gpus=1,2", "--set=tell.plan.method=njobs", f"--setup={line}")
+    assert visible_in_run(tmp_path, *options) == [seen]
+
+
 def test_mig_slices_are_run_on_by_uuid(tmp_path, nvml):
     nvml.use("mig")
     ids = visible_in_run(tmp_path)

@@ -211,6 +211,20 @@ def test_nodes_see_the_users_modules_and_their_own_settings(tmp_path, cluster, m
     assert second["executable"] == f"{tmp_path}/bin/python"
 
 
+def test_the_users_modules_do_not_undo_the_planned_variables(tmp_path, cluster, nvml):
+    if not Path("/usr/share/lmod").exists():
+        pytest.skip("Lmod is not installed")
+    nvml.on(cluster, "node1", "healthy", "gpus = 2")
+    names = ("MINE", "OMP_NUM_THREADS", "CUDA_VISIBLE_DEVICES")
+    (tmp_path / "site.lua").write_text("\n".join(f'setenv("{name}", "64")' for name in names))
+    write_suite(tmp_path, tell=quiet(TELL, env={"MINE": "a 'b'\n", "OMP_NUM_THREADS": "3"}))
+    activate = f'. /usr/share/lmod/lmod/init/bash; module use {tmp_path}; ml site; exec "$@"'
+    prefix = ("bash", "-c", activate, "bash")
+    benchtui("run", "--nodes=node1", "--out=out", cwd=tmp_path, prefix=prefix)
+    seen = [[each[name] for name in (*names, "LOADEDMODULES")] for each in told(tmp_path / "out")]
+    assert seen == [["a 'b'\n", "3", gpu, "site"] for gpu in "01"]
+
+
 def test_the_preflight_finds_differences_and_waits_for_no_dead_node(tmp_path, cluster, nvml):
     nvml.on(cluster, "node2")
     nvml.on(cluster, "node3", "healthy", "driver = 550.54.15")

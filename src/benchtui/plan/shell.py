@@ -42,7 +42,7 @@ load_modules() { # MODULE...
 # Run the setup lines, then become the command. A first word `python` is the node's Python.
 launch() { # COMMAND...
     local bt_command=("$@") bt_word=${bt_python/#\~\//$HOME/} bt_depth=${#FUNCNAME[@]}
-    local bt_line bt_found bt_before bt_before3
+    local bt_line bt_found bt_before bt_before3 bt_gpus=${CUDA_VISIBLE_DEVICES-none}
     set -- # a sourced file would take the command for its own arguments
     if [[ $bt_word == */* ]]; then
         PATH=${bt_word%/*}:$PATH
@@ -59,6 +59,13 @@ launch() { # COMMAND...
         for bt_line in "${bt_setup[@]}"; do eval "$bt_line"; done
         trap - ERR
         set +eu
+        bt_found=${CUDA_VISIBLE_DEVICES-all}
+        for bt_line in ${bt_found//,/ }; do # they may narrow its GPUs, but not reach for others
+            [[ $bt_gpus != none && ,$bt_gpus,-1, != *",$bt_line,"* ]] || continue
+            echo "benchtui: setup changed CUDA_VISIBLE_DEVICES; it is '$bt_gpus' again" >&2
+            export CUDA_VISIBLE_DEVICES=$bt_gpus
+            break
+        done
         if [[ -z $bt_python && $(type -P python) != "$bt_before" ]]; then
             bt_word=python
         elif [[ -z $bt_python && $(type -P python3) != "$bt_before3" ]]; then
@@ -110,6 +117,9 @@ def launch_script(
     """
     # Local processes and srun's inherit the launcher's environment; ssh passes on nothing.
     restated = activation(environment, planned) if node.via == "ssh" else []
+    if restated and planned and environment.modules:  # which must not undo the planned variables
+        keep = f"bt_planned=$(declare -p {shlex.join(planned)})"
+        restated = [keep, *restated, 'eval "$bt_planned"']
     lines = [
         FUNCTIONS,
         *restated,
