@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -64,7 +65,9 @@ def test_each_way_to_end_is_told_apart_and_the_next_benchmark_runs(tmp_path):
         late=silent(["sleep", "300"], max_duration=0.2),
         setup=silent("touch ran", setup=["false"]),
         enough={"command": report, "metrics": {"stop": 3}},
-        leaves=silent("setsid sleep 300 & echo $! > left"),
+        leaves=silent(
+            "setsid sleep 300 & echo $! > left; env -i setsid sleep 300 & echo $! >> left"
+        ),
     )
     result = run_script(export(tmp_path), tmp_path / "out", plain=True)
     states = [line.split() for line in result.stdout.splitlines() if line[:4] in ("pass", "fail")]
@@ -72,7 +75,7 @@ def test_each_way_to_end_is_told_apart_and_the_next_benchmark_runs(tmp_path):
     assert result.returncode == 1
     assert "reached max_duration" in result.stdout
     assert not (tmp_path / "ran").exists()
-    wait_for(lambda: not alive((tmp_path / "left").read_text()))
+    wait_for(lambda: not any(map(alive, (tmp_path / "left").read_text().split())))
 
 
 def test_a_failed_rank_stops_its_peers_and_files_come_from_an_unshared_node(tmp_path, cluster):
@@ -104,6 +107,26 @@ def test_a_dead_node_fails_by_name_and_the_other_runs(tmp_path, cluster):
     assert result.returncode == 1
     assert "one.node4: its node failed or was lost" in result.stdout
     assert exits(tmp_path / "out") == {"one.node1": 0}
+
+
+@pytest.mark.parametrize("prefix", [(), ("salloc", "-Q", "-w", "node[1-2]")], ids=["ssh", "srun"])
+def test_a_frozen_node_fails_by_name_and_is_not_waited_for(tmp_path, cluster, monkeypatch, prefix):
+    monkeypatch.setenv("BENCHTUI_NODE_TIMEOUT", "5")
+    waits = silent("touch up.$(uname -n); until [ -e go.$(uname -n) ]; do sleep 0.1; done")
+    write_suite(tmp_path, first=waits, second=silent("true"))
+    script = export(tmp_path, "--nodes", "node[1-2]")
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(run_script, script, tmp_path / "out", plain=True, prefix=prefix)
+        wait_for((tmp_path / "up.node2").exists)
+        cluster.freeze("node2")
+        (tmp_path / "go.node1").touch()
+        result = running.result()
+    assert result.returncode == 1
+    assert "first.node2: its node failed or was lost" in result.stdout
+    assert "Killed" not in result.stderr
+    assert exits(tmp_path / "out") == {"first.node1": 0, "second.node1": 0}
+    cluster.thaw("node2")
+    cluster.assert_clean()
 
 
 def test_where_benchtui_is_not_installed_it_runs_plain_by_itself(tmp_path):

@@ -71,12 +71,17 @@ fill() {
     done
 }
 
-# The mark in their environment also finds children that have left their session.
+# Children that have left their session are found by the mark in their environment, or their log.
 signal() { # SIGNAL ID
     local file
     while read -r file; do
         kill -s "$1" "${file//[!0-9]/}" 2>/dev/null
     done < <(grep -lszxF "BENCHTUI_PROCESS=$bt_run/$2" /proc/[0-9]*/environ)
+    for file in /proc/[0-9]*/fd/2; do
+        [[ $file -ef $bt_procs/$2/output.log ]] || continue
+        grep -qszxF "BENCHTUI_PROCESS=$bt_run/$2" "${file%/fd/2}/environ" && continue
+        file=${file%/fd/2} && kill -s "$1" "${file#/proc/}" 2>/dev/null
+    done
 }
 
 start() { # ID CORES THREADS VARIABLE...
@@ -135,13 +140,14 @@ run_part() { # STARTS
     bt_launch="$(declare -f find_module_command launch)
         $(declare -p bt_launcher_python bt_python_name bt_python bt_setup bt_wrap); launch \"\$@\""
     trap 'bt_stop=1' INT TERM HUP PIPE
+    echo benchtui:alive
     eval "$1"
-    while [[ -z $bt_stop ]] && watch && read -r -t 60 _; do :; done
+    while [[ -z $bt_stop ]] && watch && read -r -t 60 _; do echo benchtui:alive; done
     for bt_n in "${!bt_ids[@]}"; do signal TERM "${bt_ids[bt_n]}"; done
     SECONDS=0
     for bt_n in "${!bt_ids[@]}"; do
         while kill -0 "${bt_watchers[bt_n]}" 2>/dev/null; do
-            if ((SECONDS > 5)); then signal KILL "${bt_ids[bt_n]}"; fi
+            if ((SECONDS > 5)); then signal KILL "${bt_ids[bt_n]}"; else echo benchtui:alive; fi
             sleep 0.1
         done
         [[ $(<"$bt_procs/${bt_ids[bt_n]}/exit") == 0 ]] || bt_status=failed

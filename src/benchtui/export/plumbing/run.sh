@@ -50,7 +50,7 @@ print_node() { # NODE: prints how the benchmark in `words` is started there
 
 connect() { # PART: runs it, until it ends or the file that stops its job appears
     local stop=$work/stop-$serial-${part_job[$1]} n=${part_node[$1]}
-    [[ -n ${node_host[n]} ]] || { : >"$stop" && return; }
+    [[ -n ${node_host[n]} && ! -e $work/lost-$n ]] || { : >"$stop" && return; }
     {
         declare -f find_module_command launch fill signal start watch run_part
         printf '%s=%q\n' bt_out "$out" bt_run "${work##*/}" bt_method "$method"
@@ -58,13 +58,19 @@ connect() { # PART: runs it, until it ends or the file that stops its job appear
         print_node "$n"
         printf 'run_part %q\n' "${part_starts[$1]}"
         while [[ ! -e $stop && ! -e $work/stop ]] && kill -0 $$ && echo; do sleep 0.2; done
-    } 2>/dev/null | bash_on "$n" | receive || : >"$stop"
+    } 2>/dev/null | bash_on "$n" | receive "$stop" "$work/lost-$n" || : >"$stop"
 }
 
 # Succeeds if the part did. A node that cannot see the output folder sends its files at the end.
-receive() {
-    local line status=1
-    while read -r line; do
+receive() { # FILE...: made if the node falls silent
+    local line status=1 seconds=120 patience=20
+    [[ ! ${BENCHTUI_NODE_TIMEOUT-} =~ ^[1-9][0-9]*$ ]] || patience=$BENCHTUI_NODE_TIMEOUT
+    while :; do
+        read -r -t "$seconds" line || {
+            (($? > 128)) || break
+            touch "$@" && kill -KILL 0 # this part's own group; srun would wait for ever
+        }
+        if [[ $line == *benchtui:alive ]]; then seconds=$patience; fi
         if [[ $line == *benchtui:passed ]]; then status=0; fi
         if [[ $line == *benchtui:files ]]; then tar -xmf - -C "$out/procs" && cat >/dev/null; fi
     done
@@ -114,7 +120,7 @@ run_benchmark() { # NOTE ROUND
     set -m # In groups of their own, Ctrl-C cannot cut the connections before the nodes are clean.
     for part in "${!part_node[@]}"; do connect "$part" </dev/null & done
     set +m
-    until wait; do :; done
+    until wait 2>/dev/null; do :; done
     if [[ -e $work/stop ]]; then say stopped; else judge; fi
 }
 
