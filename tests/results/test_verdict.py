@@ -17,8 +17,10 @@ def test_skips_of_every_kind_leave_a_passing_run_passing(tmp_path):
     recording = Recording(tmp_path, specs, [node("n1", 2)])
     recording.event("benchmark_skip", benchmark="placed", reason="needs 8 GPUs")
     recording.play("program", [{"skip": "no fp8 here"}])
+    # Too early to judge: one measurement, and one sample after the warm-up.
+    early = {"n1/gpu0": steady(1, 2), "*": steady(100, 2)}
     recording.play(
-        "user", ends={"*": {"exit": 143, "reason": "skipped"}}, meters={"*": {"load": 0}}
+        "user", early, {"*": {"exit": 143, "reason": "skipped"}}, meters={"*": {"load": 0}}
     )
     summary = recording.play().finish()
     assert (summary.verdict, summary.exit_code) == ("pass", 0)
@@ -29,6 +31,21 @@ def test_skips_of_every_kind_leave_a_passing_run_passing(tmp_path):
         ("skip", "skipped by the user"),
         ("pass", None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("play", "name"),
+    [
+        ({"meters": {"n1/gpu1": {"load": 0}}}, "gpu_load"),
+        ({"records": {"n1/gpu1": steady(50)}}, "peers"),
+        ({"records": {"n1/gpu1": steady(100, loss="nan")}}, "loss"),
+    ],
+)
+def test_a_skip_does_not_hide_a_check_that_was_failing(tmp_path, play, name):
+    ends = {"*": {"exit": 143, "reason": "skipped"}}
+    summary = judged(tmp_path, nodes=[node("n1", 3)], ends=ends, **play)
+    assert (summary.verdict, summary.benchmarks[0].status) == ("fail", "fail")
+    assert summary.headline.startswith(f"b: {name}: n1/gpu1: ")
 
 
 def test_a_skip_does_not_hide_a_process_that_had_died(tmp_path):

@@ -174,13 +174,11 @@ class BenchmarkJudge:
             return "running", reason
         judged = [judged for _, judged in self._processes.values()]
         statuses = {process.result.status for process in judged}
-        by_user = log.skip is not None or any(p.result.reason == "skipped" for p in judged)
-        # A skip never hides a process that had already died.
-        if not any(process.broken for process in judged):
-            if by_user:
-                return "skip", log.skip or "skipped by the user"
-            if "skip" in statuses and "pass" not in statuses and "fail" not in statuses:
-                return "skip", next(p.data.skip for p in log.processes if p.data.skip)
+        by_user = log.skip is not None or any(process.skipped for process in log.processes)
+        if by_user and not failures:
+            return "skip", log.skip or "skipped by the user"
+        if not by_user and "skip" in statuses and statuses.isdisjoint(("pass", "fail")):
+            return "skip", next(p.data.skip for p in log.processes if p.data.skip)
         if failures:
             return "fail", reason
         if "stopped" in statuses or log.ended is None:

@@ -55,8 +55,8 @@ def judge_process(
     measurements = data.measured
     died = ending is not None and not ending.clean and not ending.interrupted
     death = name_death(ending, read_log(log.spec.id)) if ending and died else None
-    declined = data.skip and not (data.bad_loss or data.impossible)
-    skipped = bool(ending and (ending.reason == "skipped" or (ending.clean and declined)))
+    declined = ending and ending.clean and data.skip and not (data.bad_loss or data.impossible)
+    skipped = bool(declined) or log.skipped
     running = live and not ending
     faults = (data.impossible, data.bad_loss, len(data.errors), data.unread, data.loss is None)
     checked = (log.beat(data.last), log.window.samples, min(measurements, 3), job, faults)
@@ -64,10 +64,12 @@ def judge_process(
         found = earlier.result.checks
     else:
         evidence = ProcessEvidence(
-            log, limits, job, estimates, measurements, running, death, read_log
+            log, limits, job, estimates, measurements, running or skipped, death, read_log
         )
         chosen = (run for name, run in checks.OF_A_PROCESS if name not in limits.off)
-        found = () if skipped else one_for_each_place([c for run in chosen for c in run(evidence)])
+        found = () if declined else one_for_each_place([c for run in chosen for c in run(evidence)])
+        if skipped:  # what was failing on the screen does not go away with it
+            found = tuple(check for check in found if check.status == "fail")
     failed = {check.name for check in found if check.status == "fail"}
 
     main = main_series([*data.series, *data.errors], data.rules)
@@ -79,7 +81,7 @@ def judge_process(
         spec=log.spec,
         where=log.where,
         gpus=log.gpus,
-        status="skip" if skipped else _status(log, live, bool(failed)),
+        status="skip" if skipped and not failed else _status(log, live, bool(failed)),
         rate=rate,
         unit=data.unit(shown),
         spread=spread,

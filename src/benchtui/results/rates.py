@@ -159,7 +159,8 @@ def _contenders(
 
 
 def _settled(process: ProcessLog) -> bool:
-    return process.ending is not None or process.data.measured >= _ENOUGH_WHILE_RUNNING
+    ended = process.ending is not None and not process.skipped
+    return ended or process.data.measured >= _ENOUGH_WHILE_RUNNING
 
 
 def _contender(processes: Sequence[ProcessLog]) -> Contender:

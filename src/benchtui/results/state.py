@@ -94,6 +94,11 @@ class ProcessLog:
         self.version = 0
         self._aim: object = None
 
+    @property
+    def skipped(self) -> bool:
+        """By the user. It is then judged as it stood while it ran."""
+        return self.ending is not None and self.ending.reason == "skipped"
+
     def touch(self) -> None:
         self.version += 1
         self.benchmark.version += 1
