@@ -85,3 +85,10 @@ def test_a_round_never_takes_an_entrys_name(tmp_path):
     write_suite(tmp_path, **{name: {"command": "true"} for name in ("a", "a#2")})
     result = benchtui("run", "--repeat=2", cwd=tmp_path)
     assert (result.returncode, 'names a round "a#2"' in result.stderr) == (2, True)
+
+
+def test_attach_says_when_the_latest_run_is_an_old_one(tmp_path):
+    write_suite(tmp_path, a={"command": "true", "metrics": "none"})
+    benchtui("run", "--out=old", cwd=tmp_path)
+    assert "old, had already ended" in benchtui("attach", cwd=tmp_path).stderr
+    assert not benchtui("attach", "old", cwd=tmp_path).stderr

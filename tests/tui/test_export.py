@@ -76,6 +76,7 @@ async def test_the_command_line_of_a_run_runs_the_same_again(tui, here, tmp_path
         await pilot.press("x", "left")
         await shows(app, "benchtui run --select", "c copy")
         await pilot.press("c")
+    assert app.clipboard.count(" -c ") == 1
     line = app.clipboard.replace("benchtui run", f"{BENCHTUI} run --out again", 1)
     subprocess.run(["bash", "-c", line], cwd=tmp_path, check=True, capture_output=True)
     again = json.loads((tmp_path / "again/plan.json").read_text())["benchmarks"]

@@ -109,6 +109,8 @@ async def test_many_gpus_become_a_heat_map_and_one_key_finds_the_worst(tui, here
         await pilot.resize_terminal(200, 60)
         await pilot.press("M")
         await shows(app, "gpu15", "temp power")
+        await pilot.press("down", "m")
+        await shows(app, "/gpu3  97%")  # the cursor stays on its GPU in each form
 
 
 async def test_skip_goes_on_to_the_next_and_stop_asks_first(tui, here):

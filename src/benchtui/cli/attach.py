@@ -16,16 +16,27 @@ def command(run: str | None, plain: bool, ascii_only: bool) -> None:
 
     Leaving does not stop it.
     """
+    from benchtui.rundir.control import is_alive
     from benchtui.rundir.history import find_run
+    from benchtui.text import one_line
 
     found = find_run(run)
     found.read_plan()
+    remark = None
+    if run is None and not is_alive(found):
+        remark = (
+            f"This run, {one_line(found.path.name)}, had already ended. "
+            "If you are waiting for a batch job, attach once it has started."
+        )
     if plain or not (sys.stdin.isatty() and sys.stdout.isatty()):
         from benchtui.cli.follow import watch
 
-        sys.exit(watch(found))
+        code = watch(found)
+        if remark:
+            click.echo(remark, err=True)
+        sys.exit(code)
     from benchtui.launch.options import Options
     from benchtui.tui.app import run_tui
 
     ascii_only = ascii_only or click.get_current_context().find_root().params["ascii_only"]
-    sys.exit(run_tui(Options(), ascii_only=ascii_only, attach=found))
+    sys.exit(run_tui(Options(), ascii_only=ascii_only, attach=found, remark=remark))

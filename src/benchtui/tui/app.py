@@ -144,7 +144,13 @@ def _first_screen(options: Options, session: Session) -> Callable[[], Screen[Non
     return partial(PickScreen, open_draft(options), session)
 
 
-def run_tui(options: Options, *, ascii_only: bool = False, attach: RunDir | None = None) -> int:
+def run_tui(
+    options: Options,
+    *,
+    ascii_only: bool = False,
+    attach: RunDir | None = None,
+    remark: str | None = None,
+) -> int:
     """Show the TUI until the user leaves it. The result is the last run's exit code, or 0."""
     ascii_only = ascii_only or "utf" not in (sys.stdout.encoding or "").lower()
     for name in ("COLUMNS", "LINES"):  # if exported, Textual would take them over the real size
@@ -159,6 +165,8 @@ def run_tui(options: Options, *, ascii_only: bool = False, attach: RunDir | None
     async def show() -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, app.exit)
+        if remark:
+            app.call_later(app.notify, remark, severity="warning", timeout=20, markup=False)
         await app.run_async()
 
     signal.signal(signal.SIGHUP, hang_up)

@@ -6,6 +6,7 @@ import asyncio
 import os
 import shlex
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
@@ -43,15 +44,15 @@ def command_line(plan: Plan, baseline: str | None) -> tuple[str, ...]:
         names.count(benchmark.name) for benchmark in plan.runnable[:1] or plan.benchmarks[:1]
     )
     select = tuple(f"name:{name}" for name in dict.fromkeys(names)) if plan.suite_path else ()
-    return (
-        *Options(
-            select=select,
-            repeat=repeat,
-            profile=plan.profile,
-            baseline=baseline and os.path.abspath(baseline),
-        ).command_line(),
-        *plan.options,
-    )
+    options = Options.from_sources(plan.options)
+    return replace(
+        options,
+        config=options.config or plan.suite_path,
+        select=select,
+        repeat=repeat,
+        profile=plan.profile,
+        baseline=baseline and os.path.abspath(baseline),
+    ).command_line()
 
 
 class Export(Dialog[None]):

@@ -14,7 +14,7 @@ from benchtui.suite.model import Validation
 from benchtui.tui.draw.line import Line, apart
 from benchtui.tui.watch.charts import rate_chart
 from benchtui.tui.watch.checks import digest, overview
-from benchtui.tui.watch.devices import Meters, places
+from benchtui.tui.watch.devices import Meters, Place, places
 from benchtui.tui.watch.heatmap import HeatMap
 from benchtui.tui.watch.hindsight import as_in, at_their_highest
 from benchtui.tui.watch.results import ResultList
@@ -110,6 +110,7 @@ class Panels(Vertical):
             results = height - below - compact
         room = height - results - below
         has_gpus = any(node.gpus for node in nodes)
+        chosen = self.devices.place
         self._use_map(has_gpus and (compact > room if self.wants_map is None else self.wants_map))
         if self.heat_map.display:
             self.heat_map.show(nodes, note)
@@ -118,6 +119,8 @@ class Panels(Vertical):
         else:
             self.meters.show(nodes, limits, has_gpus and full > room, note)
             devices = full
+        if chosen and _name(chosen) != _name(self.devices.place or chosen):
+            self.devices.go_to(chosen)  # the form has changed under the cursor
         self.trend.display = room - devices >= _LEAST_PLOT
         _set_height(self.results, results)
         _set_height(self.checks, checks)
@@ -149,6 +152,11 @@ class Panels(Vertical):
             return key + chart.body(width, self.trend.size.height - len(key))
 
         self.trend.show(lines)
+
+
+def _name(place: Place) -> str:
+    node, gpu = place
+    return gpu.where if gpu else node.name
 
 
 def _why_no_plot(result: BenchmarkResult) -> str:
