@@ -26,10 +26,11 @@ Call = Callable[[], object]
 def plain_loop(args: argparse.Namespace, name: str) -> tuple[Call, Call]:
     """The loop of PyTorch's tutorials, with its batch already on the device."""
     import torch
-    import torchvision
+
+    from vision.models import Images, build_model
 
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
-    model = torchvision.models.get_model(name).to(args.device)
+    model = build_model(name, Images(3, 224, 1000, torch.contiguous_format)).to(args.device)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
     images = torch.randn(args.batch_size, 3, 224, 224, device=args.device)
 
