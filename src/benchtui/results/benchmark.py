@@ -38,6 +38,7 @@ class BenchmarkJudge:
         self.pairings = [self]  # the same benchmark on other groupings of the nodes
         self._run, self._baseline, self._read_log = run, baseline, read_log
         self._processes: dict[ProcessLog, tuple[object, JudgedProcess]] = {}
+        self._jobs: dict[ProcessLog, object] = {}  # how each stood when judged, by its first rank
         self._rates: tuple[object, Rates] | None = None
         self._result: tuple[object, BenchmarkResult] | None = None
         self._settled = False
@@ -69,13 +70,16 @@ class BenchmarkJudge:
         if not any(p in p.node.watching for log in logs for p in log.processes):
             for judge in self.pairings:
                 self._run.forget(judge.log)
-                judge._processes, judge._rates, judge._settled = {}, None, True
+                judge._processes, judge._jobs, judge._rates, judge._settled = {}, {}, None, True
 
     def rates(self) -> Rates:
         if self._rates is None or self._rates[0] != self._key:
             live = self._live
             for job in self.log.jobs:
-                facts = job_facts(job)
+                news = (sum([process.version for process in job]), live)
+                if self._jobs.get(job[0]) == news:
+                    continue
+                self._jobs[job[0]], facts = news, job_facts(job)
                 for process in job:
                     key = (process.version, facts, live and not process.ending)
                     earlier_key, earlier = self._processes.get(process, (None, None))

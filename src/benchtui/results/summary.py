@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 from benchtui.cluster.model import Gpu, Inventory
@@ -63,8 +64,7 @@ class Series:
     error: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class ProcessResult:
+class ProcessResult(NamedTuple):
     spec: Process  # id, node, rank, cores, env and the exact command
     where: str  # node/gpuN if it has one GPU, else the node
     gpus: tuple[Gpu, ...]
@@ -87,7 +87,7 @@ class ProcessResult:
     reason: str | None = None  # process_end's
     history: Sequence[Point] = ()  # about 130 at most, over the whole process
     series: tuple[Series, ...] = ()
-    info: Mapping[str, Any] = field(default_factory=dict)  # versions, tunings, stages, notes
+    info: Mapping[str, Any] = MappingProxyType({})  # versions, tunings, stages, notes
     checks: tuple[Check, ...] = ()  # its own; `peers` and the like are the benchmark's
 
     @property

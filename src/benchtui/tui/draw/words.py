@@ -6,6 +6,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 
 from benchtui.cluster.model import Cluster, Gpu
 from benchtui.suite.model import Spread
@@ -57,7 +58,12 @@ def part(used: float | None, total: float | None) -> float | None:
 
 def gpu_model(gpu: Gpu) -> str:
     """NVIDIA H100 80GB HBM3 is H100."""
-    name = re.sub(r"^(NVIDIA|Tesla|GeForce|AMD|Instinct| )+", "", gpu.name or "GPU")
+    return _short_model(gpu.name or "GPU")
+
+
+@lru_cache(maxsize=64)
+def _short_model(name: str) -> str:
+    name = re.sub(r"^(NVIDIA|Tesla|GeForce|AMD|Instinct| )+", "", name)
     return re.sub(r"[ -](SXM\d?|PCIE|\d+GB|HBM\w*)\b", "", name, flags=re.IGNORECASE) or "GPU"
 
 
