@@ -55,7 +55,7 @@ def run_detached(plan: Plan, *, out: str | None = None, baseline: str | None = N
 def watch(run: RunDir) -> int:
     """Show progress until the run is over, then its report. Returns the exit code."""
     from benchtui.cli.progress import Progress
-    from benchtui.reports.formats import render
+    from benchtui.reports.text import render
     from benchtui.results.follow import Follower
 
     follower, progress, over = Follower(run), Progress(sys.stdout), threading.Event()
@@ -75,7 +75,7 @@ def watch(run: RunDir) -> int:
         if not follower.behind and over.wait(_REFRESH_SECONDS):
             over.clear()
     summary = follower.summary()
-    progress.finish(render(summary, "text"))
+    progress.finish(render(summary))
     return summary.exit_code
 
 

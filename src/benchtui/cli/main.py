@@ -6,7 +6,7 @@ import importlib
 import io
 import os
 import sys
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 import click
 
@@ -105,11 +105,14 @@ def _explained(error: OSError) -> str:
     return f"{error.filename or 'benchtui'}: {error.strerror or error}"
 
 
-def main() -> NoReturn:
+def main() -> int:
+    """Returns the exit code."""
     _prepare_streams()
     try:
         code = cli.main(prog_name="benchtui", standalone_mode=False)
         sys.stdout.flush()
+    except SystemExit as leaving:
+        code = leaving.code
     except InputError as error:
         from benchtui.text import printable
 
@@ -125,4 +128,4 @@ def main() -> NoReturn:
             print(_explained(error), file=sys.stderr)
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the flush at exit would fail again
         code = 2
-    sys.exit(code or 0)
+    return code or 0

@@ -24,9 +24,6 @@ def command(options: Options, detach: bool, rerun_failed: str | None) -> None:
     The exit code is 0 if all passed, 1 on a failure, 2 on bad input and 130 if stopped.
     `benchtui run -- python train.py` runs one program with no suite file.
     """
-    from benchtui.launch.spawn import start_early
-
-    start_early()
     from benchtui.cli.follow import run_and_watch, run_detached
     from benchtui.launch.prepare import make_plan, read_cluster, read_suite
 

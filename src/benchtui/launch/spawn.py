@@ -10,7 +10,7 @@ import threading
 from collections.abc import Sequence
 
 # Not `-m`, which would let a user's own select.py or random.py hide the standard library's.
-_ENTRY = """import sys; sys.path[:] = filter(None, sys.path)
+_ENTRY = """import gc, sys; sys.path[:] = filter(None, sys.path); gc.set_threshold(30_000)
 from benchtui.launch.supervise import main; main()"""
 
 _waiting: list[socket.socket] = []

@@ -172,8 +172,6 @@ def run_tui(
     signal.signal(signal.SIGHUP, hang_up)
     sys.setswitchinterval(0.001)  # a key must not queue behind a thread that reads or plans
     gc.freeze()  # nor behind a collection that walks a suite of 10,000 entries
-    # Each summary of a large run replaces thousands of objects, which need no collector to go.
-    gc.set_threshold(30_000)
     asyncio.run(show())
     words, code = app.session.close(crashed=bool(app.return_code))
     with contextlib.suppress(OSError):
