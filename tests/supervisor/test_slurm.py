@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.driving import benchtui, events, summary, write_suite
+from tests.driving import benchtui, events, summary, wait_for, write_suite
 from tests.supervisor.programs import (
     ENDLESS,
     TELL,
@@ -135,6 +135,20 @@ def test_scancel_ends_the_run_and_blames_no_node(tmp_path, cluster, via):
     assert events(tmp_path / "out", "end")[0]["reason"] == "job_end"
     assert {end["reason"] for end in events(tmp_path / "out", "process_end")} == {"stopped"}
     assert summary(tmp_path / "out")["verdict"] == "stopped"
+
+
+@pytest.mark.parametrize(("cancel", "reason"), [(True, "stopped"), (False, "exited")])
+def test_a_process_that_is_ended_just_before_its_job_is_not_blamed(
+    tmp_path, cluster, cancel, reason
+):
+    write_suite(tmp_path, early=quiet("touch dying; kill -TERM $$"))
+    with background(cwd=tmp_path, prefix=("salloc", "-Q")):
+        wait_for((tmp_path / "dying").exists)
+        if cancel:
+            subprocess.run(["scancel", job_id(tmp_path)], check=True)
+        wait_for_summary(tmp_path / "out")
+    (end,) = events(tmp_path / "out", "process_end")
+    assert (end["reason"], end["exit"]) == (reason, 143)
 
 
 @pytest.mark.parametrize("via", ["srun", "ssh"])

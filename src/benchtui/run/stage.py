@@ -23,6 +23,9 @@ _CUT_OFF = re.compile(
 )
 _CAUSE_SECONDS = 5
 _LAST_BYTES = 4096
+# A scheduler that ends a job signals its processes in any order, so the agent may hear last.
+_TERMINATED = 128 + 15
+_JOB_END_SECONDS = 3
 
 
 class Stage:
@@ -119,7 +122,7 @@ class Stage:
         elif op == "ended":
             self._ended(process, message)
 
-    def _ended(self, process: Process, message: Message) -> None:
+    def _ended(self, process: Process, message: Message, *, waited: bool = False) -> None:
         if message.get("unstarted"):
             self._end(process, "unstarted", message)
         elif process.id in self._why and message.get("stopped"):
@@ -134,12 +137,19 @@ class Stage:
             self._end(process, reason, {**message, "message": text})
         elif self._links[process.node].leaving and message["exit"] != 0:
             self._held[process.id] = message  # until `lose` says whether the node is to blame
+        elif message["exit"] == _TERMINATED and self._plan.cluster.allocation and not waited:
+            self._held[process.id] = message
+            asyncio.get_running_loop().call_later(_JOB_END_SECONDS, self._release, process)
         elif message["exit"] != 0 and _CUT_OFF.search(self._last_output.get(process.id, b"")):
             self._cut_off[process.id] = message
             asyncio.get_running_loop().call_later(_CAUSE_SECONDS, self._end_cut_off, process)
             self._settle(process)
         else:
             self._end(process, "exited", message)
+
+    def _release(self, process: Process) -> None:
+        if message := self._held.pop(process.id, None):
+            self._ended(process, message, waited=True)
 
     def _settle(self, process: Process) -> None:
         """End the job's cut-off ranks once the cause is known, or no rank is left to be it."""
