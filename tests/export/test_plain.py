@@ -11,13 +11,10 @@ import pytest
 from benchtui.builtin import workloads_folder
 from tests.driving import wait_for, write_suite
 from tests.export.scripts import PSERVER, environment, exits, export, run_script, seen, witness
+from tests.supervisor.programs import quiet
 
 # It leaves a child in a session of its own, and says when it is up.
 STUBBORN = "setsid sleep 300 & echo $! $$ > new.$(uname -n); mv {new,up}.$(uname -n); sleep 300"
-
-
-def silent(command, **keys):
-    return {"command": command, "metrics": "none", **keys}
 
 
 def alive(pid):
@@ -38,7 +35,7 @@ def start(script, plain):
 
 @pytest.mark.parametrize("plain", [False, True])
 def test_ctrl_c_leaves_nothing_on_any_node_and_keeps_the_logs(tmp_path, cluster, plain):
-    write_suite(tmp_path, slow=silent(f"echo begun; {STUBBORN}"), never=silent("touch never"))
+    write_suite(tmp_path, slow=quiet(f"echo begun; {STUBBORN}"), never=quiet("touch never"))
     script = start(export(tmp_path, "--nodes", "node[1-2]"), plain)
     wait_for(lambda: all((tmp_path / f"up.node{n}").exists() for n in (1, 2)))
     os.killpg(script.pid, signal.SIGINT)
@@ -49,7 +46,7 @@ def test_ctrl_c_leaves_nothing_on_any_node_and_keeps_the_logs(tmp_path, cluster,
 
 
 def test_killing_the_script_ends_even_processes_that_ignore_sigterm(tmp_path):
-    write_suite(tmp_path, slow=silent(f"trap '' TERM; {STUBBORN}"))
+    write_suite(tmp_path, slow=quiet(f"trap '' TERM; {STUBBORN}"))
     script = start(export(tmp_path), plain=True)
     up = tmp_path / f"up.{os.uname().nodename}"
     wait_for(up.exists)
@@ -62,10 +59,10 @@ def test_each_way_to_end_is_told_apart_and_the_next_benchmark_runs(tmp_path):
     report = """while echo '{"task": "train", "rate": 1}' >&"$DATA_FD"; do sleep 0.05; done"""
     write_suite(
         tmp_path,
-        late=silent(["sleep", "300"], max_duration=0.2),
-        setup=silent("touch ran", setup=["false"]),
+        late=quiet(["sleep", "300"], max_duration=0.2),
+        setup=quiet("touch ran", setup=["false"]),
         enough={"command": report, "metrics": {"stop": 3}},
-        leaves=silent(
+        leaves=quiet(
             "setsid sleep 300 & echo $! > left; env -i setsid sleep 300 & echo $! >> left"
         ),
     )
@@ -85,7 +82,7 @@ def test_a_failed_rank_stops_its_peers_and_files_come_from_an_unshared_node(tmp_
         'if ((RANK)); then head -c 300000 /dev/urandom | tee sent; echo "{}" >> $BENCHTUI_METRICS; '
         "sleep 300; else until [[ -s sent ]]; do sleep 0.1; done; sleep 0.5; exit 3; fi"
     )
-    write_suite(tmp_path, job=silent(command, plan={"method": "distributed", "procs_per_node": 1}))
+    write_suite(tmp_path, job=quiet(command, plan={"method": "distributed", "procs_per_node": 1}))
     out = tmp_path / "own/out"
     prefix = ("salloc", "-Q", "-w", "node[1-2]")
     result = run_script(export(tmp_path, "--nodes", "node[1-2]"), out, plain=True, prefix=prefix)
@@ -112,8 +109,8 @@ def test_a_dead_node_fails_by_name_and_the_other_runs(tmp_path, cluster):
 @pytest.mark.parametrize("prefix", [(), ("salloc", "-Q", "-w", "node[1-2]")], ids=["ssh", "srun"])
 def test_a_frozen_node_fails_by_name_and_is_not_waited_for(tmp_path, cluster, monkeypatch, prefix):
     monkeypatch.setenv("BENCHTUI_NODE_TIMEOUT", "5")
-    waits = silent("touch up.$(uname -n); until [ -e go.$(uname -n) ]; do sleep 0.1; done")
-    write_suite(tmp_path, first=waits, second=silent("true"))
+    waits = quiet("touch up.$(uname -n); until [ -e go.$(uname -n) ]; do sleep 0.1; done")
+    write_suite(tmp_path, first=waits, second=quiet("true"))
     script = export(tmp_path, "--nodes", "node[1-2]")
     with ThreadPoolExecutor() as pool:
         running = pool.submit(run_script, script, tmp_path / "out", plain=True, prefix=prefix)

@@ -75,7 +75,7 @@ def test_a_count_right_behind_another_series_gets_no_rate_from_the_gap(tmp_path,
     records = []
     for step, delay in enumerate(delays, 1_700_000_001):
         records.append({"t": float(step), "series": "images", "items": 10})
-        records.append({"t": step + delay + 0.0, "series": "tokens", "items": 500})
+        records.append({"t": float(step + delay), "series": "tokens", "items": 500})
     summary = judged(tmp_path, records=records)
     rates = {row.name: row.rate for row in summary.benchmarks[0].series}
     assert rates == {"images": pytest.approx(20 if tokens else 10, 0.02), "tokens": tokens}

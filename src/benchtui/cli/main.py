@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import io
 import os
 import sys
 from typing import TYPE_CHECKING
@@ -88,15 +87,6 @@ def cli(options: Options, ascii_only: bool) -> None:
     sys.exit(run_tui(options, ascii_only=ascii_only))
 
 
-def _prepare_streams() -> None:
-    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
-        stream = getattr(sys, name)
-        if stream is None:  # closed by our caller; its number must not go to a file of ours
-            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode, errors="replace"))
-        elif mode == "w" and isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")  # for terminals that are not UTF-8
-
-
 def _explained(error: OSError) -> str:
     try:
         os.getcwd()
@@ -107,7 +97,6 @@ def _explained(error: OSError) -> str:
 
 def main() -> int:
     """Returns the exit code."""
-    _prepare_streams()
     try:
         code = cli.main(prog_name="benchtui", standalone_mode=False)
         sys.stdout.flush()

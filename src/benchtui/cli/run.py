@@ -34,8 +34,8 @@ def command(options: Options, detach: bool, rerun_failed: str | None) -> None:
 
         earlier = find_run(rerun_failed)
         plan = plan_again(earlier, options)
-        if baseline is None and earlier.baseline.exists():
-            baseline = str(earlier.baseline)
+        if baseline is None:
+            baseline = earlier.baseline_option()
         if not plan.benchmarks:
             click.echo(f"Nothing failed in {rerun_failed}, so there is nothing to run.", err=True)
             sys.exit(1)

@@ -37,10 +37,7 @@ def discover(environ: Mapping[str, str]) -> Cluster | None:
 
 def why_over(environ: Mapping[str, str], job_id: str, nodes: Iterable[Node]) -> str | None:
     """None while the job runs, and where Slurm does not tell."""
-    try:
-        job = _ask(environ, "scontrol", "show", "job", job_id)
-    except InputError:
-        job = ""
+    job = _job_now(environ, job_id)
     if job is None or "JobState=RUNNING" in job:
         return None
     if re.search(r"JobState=NODE_FAIL|Reason=NodeDown", job):
@@ -62,11 +59,16 @@ def _failed_nodes(environ: Mapping[str, str], job: str, nodes: Iterable[Node]) -
 
 def current_end(environ: Mapping[str, str], job_id: str) -> float | None:
     """When the job ends, as Slurm says now: infinite with no limit, None if it does not tell."""
+    job = _job_now(environ, job_id) or ""
+    return float("inf") if "TimeLimit=UNLIMITED" in job else _end(job)
+
+
+def _job_now(environ: Mapping[str, str], job_id: str) -> str | None:
+    """Empty for a job that Slurm has forgotten; None if it does not answer."""
     try:
-        job = _ask(environ, "scontrol", "show", "job", job_id)
+        return _ask(environ, "scontrol", "show", "job", job_id)
     except InputError:
-        return None
-    return float("inf") if job and "TimeLimit=UNLIMITED" in job else _end(job or "")
+        return ""
 
 
 def from_environment(environ: Mapping[str, str]) -> Cluster | None:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import gc
 import math
 import os
 import time
 from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import accumulate, compress
 from pathlib import Path
 
+from benchtui.collector import collector_paused
 from benchtui.errors import InputError
 from benchtui.results.history import number
 from benchtui.results.lines import Parser, Record, chunks, file_size, parse_one
@@ -26,19 +25,7 @@ from benchtui.rundir.layout import FORMAT, RunDir, read_document
 _LOG_TAIL = 1 << 16
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Reading and judging make containers by the million, and none is garbage in a cycle."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()
 def judge(run: RunDir) -> Summary:
     """Everything that the run directory holds now, judged in one go."""
     follower = Follower(run)
@@ -62,7 +49,7 @@ class Follower:
         """The last poll ran out of time, and more is waiting to be read."""
         return self._round is not None
 
-    @_collector_paused()
+    @collector_paused()
     def poll(self, seconds: float = 0.05) -> bool:
         """Read what is new, for about this long at most. True if anything changed."""
         if self._state.end_reason is not None and self._round is None:
@@ -77,7 +64,7 @@ class Follower:
         self._round = None
         return changed
 
-    @_collector_paused()
+    @collector_paused()
     def summary(self) -> Summary:
         return self._judge.summary(time.time())
 

@@ -10,7 +10,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 from benchtui.cluster.model import Gpu, Inventory
@@ -69,26 +68,26 @@ class ProcessResult(NamedTuple):
     where: str  # node/gpuN if it has one GPU, else the node
     gpus: tuple[Gpu, ...]
     status: Status
-    rate: float | None = None  # after warm-up
-    unit: str | None = None
-    spread: float | None = None  # deviation between measurements, as a share of the rate
-    uncertainty: float | None = None  # standard error, as a share of the rate
-    measurements: int = 0  # after warm-up
-    last_rate: float | None = None  # of the newest measurement, warm-up included
-    loss: float | None = None
-    wait_share: float | None = None
-    epoch: int | None = None  # how many are done
-    epochs: int | None = None
-    progress: float | None = None
-    started: float | None = None
-    ended: float | None = None
-    expected_end: float | None = None
-    exit: int | None = None
-    reason: str | None = None  # process_end's
-    history: Sequence[Point] = ()  # about 130 at most, over the whole process
-    series: tuple[Series, ...] = ()
-    info: Mapping[str, Any] = MappingProxyType({})  # versions, tunings, stages, notes
-    checks: tuple[Check, ...] = ()  # its own; `peers` and the like are the benchmark's
+    rate: float | None  # after warm-up
+    unit: str | None
+    spread: float | None  # deviation between measurements, as a share of the rate
+    uncertainty: float | None  # standard error, as a share of the rate
+    measurements: int  # after warm-up
+    last_rate: float | None  # of the newest measurement, warm-up included
+    loss: float | None
+    wait_share: float | None
+    epoch: int | None  # how many are done
+    epochs: int | None
+    progress: float | None
+    started: float | None
+    ended: float | None
+    expected_end: float | None
+    exit: int | None
+    reason: str | None  # process_end's
+    history: Sequence[Point]  # about 130 at most, over the whole process
+    series: tuple[Series, ...]
+    info: Mapping[str, Any]  # versions, tunings, stages, notes
+    checks: tuple[Check, ...]  # its own; `peers` and the like are the benchmark's
 
     @property
     def id(self) -> str:

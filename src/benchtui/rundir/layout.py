@@ -79,6 +79,10 @@ class RunDir:
         """A copy of the chosen earlier run's summary, so that the verdict needs nothing else."""
         return self.path / "baseline.json"
 
+    def baseline_option(self) -> str | None:
+        """The --baseline that judges another run as this one was judged."""
+        return str(self.baseline) if self.baseline.exists() else None
+
     def node(self, name: str) -> Path:
         return self.path / "nodes" / f"{file_name(name)}.json"
 

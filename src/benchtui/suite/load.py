@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import gc
 import os
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 from benchtui.builtin import suites_folder
+from benchtui.collector import collector_paused
 from benchtui.errors import InputError, did_you_mean
 from benchtui.suite.context import Context
 from benchtui.suite.entry import EntryReader, lacks_program
@@ -38,16 +38,10 @@ def load_suite(
     """`config` is a file or a built-in suite's name. Raises InputError with every problem."""
     path = _find(config)
     problems = Problems()
-    # Nothing here forms a cycle, and on a large suite the collector would double the time.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
+    with collector_paused():  # on a large suite it would double the time
         written = read_layers(path, problems)
         folder = os.path.dirname(os.path.abspath(path))
         entries = read_entries(written, sets, Context(system, scratch), folder, problems)
-    finally:
-        if collecting:
-            gc.enable()
     if not entries:
         raise InputError(
             f"{path}: it has no benchmarks (a name that starts with _ is only a template)."

@@ -23,19 +23,15 @@ def _account(process: ProcessEvidence) -> tuple[CheckStatus, str]:
     data, rules = process.log.data, process.log.data.rules
     if data.impossible:
         return "fail", f"a measurement is impossible: {data.impossible}"
-    failed = f"{len(data.errors):,} of its cases failed: " + listed(
-        (f"{name} ({error[:120]})" for name, error in data.errors.items()), 2
-    )
-    unread = f"{count(data.unread, 'record')} could not be read in full, as {data.first_unread}"
     completed = process.job.completed
     if process.estimates:
         if completed and rules.series is not None and rules.series not in process.estimates:
             found = listed(name or "(none)" for name in process.estimates)
             return "fail", f'metrics.series names "{rules.series}", but it measured only {found}'
         if data.errors:
-            return "warn", failed
+            return "warn", _failed_cases(data)
         if data.unread:
-            return "warn", unread
+            return "warn", _unread(data)
         if completed and (empty := [name for name in data.series if name not in process.estimates]):
             return "warn", f"no rate for {listed(name or '(none)' for name in empty)}: {_why(data)}"
         return "pass", f"{count(process.measurements, 'measurement')} after warm-up"
@@ -48,9 +44,9 @@ def _account(process: ProcessEvidence) -> tuple[CheckStatus, str]:
     if not completed:
         return "n/a", "no measurement yet" if process.running else "it ended before measuring"
     if data.errors:
-        return "fail", failed
+        return "fail", _failed_cases(data)
     if data.unread:
-        return "fail", f"no measurement: {unread}"
+        return "fail", f"no measurement: {_unread(data)}"
     if data.series:
         return "fail", _why(data)
     # The agent logs each line that it could not use.
@@ -64,6 +60,15 @@ def _account(process: ProcessEvidence) -> tuple[CheckStatus, str]:
         "no measurement: append JSON lines to $BENCHTUI_METRICS, set metrics.pattern, "
         "or say `metrics: none`"
     )
+
+
+def _failed_cases(data: Measurements) -> str:
+    cases = (f"{name} ({error[:120]})" for name, error in data.errors.items())
+    return f"{len(data.errors):,} of its cases failed: {listed(cases, 2)}"
+
+
+def _unread(data: Measurements) -> str:
+    return f"{count(data.unread, 'record')} could not be read in full, as {data.first_unread}"
 
 
 def _why(data: Measurements) -> str:

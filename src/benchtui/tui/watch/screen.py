@@ -122,10 +122,6 @@ class RunScreen(Screen[None]):
         await self.run_action("details('')")
 
     @property
-    def _baseline(self) -> str | None:
-        return str(self.run.baseline) if self.run.baseline.exists() else None
-
-    @property
     def _live(self) -> bool:
         return self.summary is not None and self.summary.verdict == "running"
 
@@ -231,7 +227,7 @@ class RunScreen(Screen[None]):
 
         try:
             run = await off_screen(
-                lambda: self._session.start(rerun_failed(self.run), self._baseline)
+                lambda: self._session.start(rerun_failed(self.run), self.run.baseline_option())
             )
         except InputError as error:
             self._restarting = False
@@ -244,9 +240,8 @@ class RunScreen(Screen[None]):
 
         assert self.summary is not None
         plan, gpus = self.summary.plan, [len(node.gpus) for node in self.summary.nodes]
-        self.app.push_screen(
-            Export(lambda: (plan, command_line(plan, self._baseline)), self._baseline, gpus)
-        )
+        baseline = self.run.baseline_option()
+        self.app.push_screen(Export(lambda: (plan, command_line(plan, baseline)), baseline, gpus))
 
     def action_report(self) -> None:
         from benchtui.tui.dialogs.report import write_report
