@@ -234,6 +234,7 @@ async def test_each_series_has_a_row_and_a_failed_case_shows_its_error(tui, here
     async with tui() as (app, pilot):
         await pilot.press("r")
         await finished(app)
+        await shows(app, "    conv", "    lstm")
         assert "70.00" in row(app, "    conv") and "✗ too big" in row(app, "    lstm")
 
 
