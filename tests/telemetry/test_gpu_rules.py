@@ -2,10 +2,10 @@
 
 import pytest
 
-from benchtui.telemetry.batch import Batch
 from benchtui.telemetry.rules import examine
 from benchtui.telemetry.rules.rule import Observed
 from tests.results.runs import Recording, bench, findings, node, statuses, with_gpu
+from tests.telemetry.batches import batch
 
 SECONDS = 20
 LINKS = {"pcie_gen": 5, "nvlinks_up": 18, "nvlink_speed": 26562, "fabric": 0, "recovery": 0}
@@ -183,7 +183,7 @@ def test_one_sample_with_a_stale_load_and_an_idle_clock_and_link_is_no_finding()
     def codes(samples):
         stale = {"load": [0.97], "sm_clock": [345], "pcie_gen": [1]}
         raws = [{"t": second, "gpus": stale} for second in range(samples)]
-        (window,) = Batch(raws, 1).node(0).gpus
+        (window,) = batch(raws).node().gpus
         return {finding.code for finding in examine(Observed("n1/gpu0", gpu, window))}
 
     assert codes(samples=1) == set()

@@ -5,9 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchtui.telemetry.batch import Batch
+from benchtui.telemetry.columns import SampleColumns
 from benchtui.telemetry.history import HistoryRecorder
 from benchtui.telemetry.meters import GPU_METERS
 from benchtui.telemetry.sample import ForeignProcess, parse_sample
+from tests.telemetry.batches import batch
 
 
 def samples(name, values):
@@ -15,7 +17,7 @@ def samples(name, values):
 
 
 def summary(name, values):
-    return Batch(samples(name, values), 1).gpu(0).meters.get(name)
+    return batch(samples(name, values)).gpu(0).meters.get(name)
 
 
 def test_a_gauge_keeps_its_mean_and_when_its_extreme_was_first_seen():
@@ -30,7 +32,7 @@ def test_a_counter_is_summed_up_by_its_growth():
 
 
 def test_flags_are_counted_by_bit():
-    window = Batch(samples("reasons", [0x4, 0x24, 0x20, 0]), 1).gpu(0)
+    window = batch(samples("reasons", [0x4, 0x24, 0x20, 0])).gpu(0)
     assert [window.samples_with("reasons", bits) for bits in (0x4, 0x20, 0x80)] == [2, 2, 0]
 
 
@@ -40,8 +42,8 @@ def test_an_impossible_reading_is_dropped_everywhere(odd):
     assert summary("load", [0.2, odd, 0.4]).mean == 0.3
     assert summary("load", [odd, odd]) is None
     assert parse_sample(lines[1], 1).gpus[0].meters == {}
-    recorder = HistoryRecorder(1)
-    recorder.add(lines)
+    recorder = HistoryRecorder()
+    recorder.add(batch(lines).samples)
     assert recorder.history.gpu(0, "load") == [0.2, None, 0.4]
 
 
@@ -58,5 +60,57 @@ def test_windows_merge_into_what_one_batch_would_give(seed, name):
     least = int(GPU_METERS[name].possible[0])
     lines = samples(name, [draw.choice([least, least + 1, None]) for _ in range(30)])
     cut = draw.randrange(30)
-    merged = Batch(lines[:cut], 1).node(0).merged(Batch(lines[cut:], 1).node(0))
-    assert merged == Batch(lines, 1).node(0)
+    merged = batch(lines[:cut]).node().merged(batch(lines[cut:]).node())
+    assert merged == batch(lines).node()
+
+
+def test_whole_numbers_are_reported_without_a_decimal_point():
+    assert repr(summary("ecc", [1, 3]).figures()) == "{'unit': '', 'extreme': 3, 'growth': 2}"
+    assert repr(summary("temp", [88, 88]).extreme.value) == "88"
+
+
+@pytest.mark.parametrize("odd", [None, [], [1, 2, 3], "ab", {"a": 1, "b": 2}, 7])
+def test_an_array_of_another_form_costs_only_its_own_sample(odd):
+    rows = [odd, [60, 70], odd, [60, 70], [62, None]]
+    lines = [{"t": t, "gpus": {"temp": row, "error": odd}} for t, row in enumerate(rows)]
+    first, second = batch(lines, gpus=2).node().gpus
+    assert (first.meters["temp"].samples, first.meters["temp"].extreme) == (3, (62, 4))
+    assert (second.meters["temp"].samples, second.meters["temp"].extreme) == (2, (70, 1))
+    assert first.error is None
+
+
+def random_sample(draw, t):
+    """Return a sample whose meters often repeat, and are sometimes absent or unknown."""
+
+    def arrays(*names):
+        rows = [[1, 1], [1, 1], [1, 0], [None, 1]]
+        return {name: draw.choice(rows) for name in names if draw.random() < 0.7}
+
+    sample = {"t": t, "cpu": draw.choice([0.25, 0.5, None])}
+    sample["gpus"] = arrays("load", "ecc", "reasons")
+    sample["ports"] = arrays("active")
+    if draw.random() < 0.5:
+        sample["procs"] = {"p": {"cpu": draw.choice([1, 2])}}
+    if draw.random() < 0.1:
+        sample["gpus"]["error"] = [None, "lost"]
+    return sample
+
+
+@given(seed=st.integers(0, 10**6))
+def test_parts_of_a_batch_and_parts_put_together_sum_up_as_their_own_lines_do(seed):
+    draw = random.Random(seed)
+    lines = [random_sample(draw, t) for t in range(20)]
+    start, middle, stop = sorted(draw.sample(range(21), 3))
+    whole = batch(lines, gpus=2, ports=2)
+    expected = batch(lines[start:stop], gpus=2, ports=2)
+    joined = SampleColumns(2, 2)
+    joined.extend(whole.samples, start, middle)
+    joined.extend(whole.samples, middle, stop)
+    for found in (whole.part(start, stop), Batch(joined)):
+        assert found.node() == expected.node()
+        assert found.process("p") == expected.process("p")
+
+    loads = [line["gpus"].get("load", [None, None])[0] for line in lines[start:stop]]
+    recorder = HistoryRecorder()
+    recorder.add(joined)
+    assert recorder.history.gpu(0, "load") == loads

@@ -26,11 +26,11 @@ from benchtui.reports.formats import FORMATS, SUFFIXES, render
 @takes_options("report")
 def command(options: Options, run: str | None, format_: str | None, output: str | None) -> None:
     """Judge a run, finished or not (default: the latest). The exit code is its verdict."""
-    from benchtui.results.follow import judge
+    from benchtui.results.follow import judge_with_workers
     from benchtui.rundir.history import find_run
 
     # Unless the flag is given, the run is judged as strictly as it was when it ran.
-    summary = judge(find_run(run), strict=given_options().get("strict"))
+    summary = judge_with_workers(find_run(run), strict=given_options().get("strict"))
     format_ = format_ or SUFFIXES.get(os.path.splitext(output or "")[1].lower(), "text")
     report = render(summary, format_)
     if output in (None, "-"):

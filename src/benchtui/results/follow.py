@@ -15,7 +15,9 @@ from benchtui.results.diagnosis import Diagnosis, diagnosis_file
 from benchtui.results.judge.diagnosed import with_diagnosis
 from benchtui.results.judge.evidence import Yardsticks
 from benchtui.results.judge.verdict import Judge
+from benchtui.results.read.lines import file_size
 from benchtui.results.read.reader import RunReader
+from benchtui.results.read.stretch import Parser, parse_here
 from benchtui.results.summary import Summary
 from benchtui.rundir import control
 from benchtui.rundir.codec import decode
@@ -24,14 +26,33 @@ from benchtui.rundir.layout import RunDir, read_document
 # From so many benchmarks on, a live view spends at most this share of its time on summaries.
 _MANY_BENCHMARKS = 500
 _SHARE_FOR_SUMMARIES = 0.05
+# Less than this is parsed in a fraction of a second, which workers would not shorten.
+_TELEMETRY_BYTES_FOR_WORKERS = 8 * 2**20
 
 
 @collector_paused()
-def judge(run: RunDir, *, strict: bool | None = None) -> Summary:
+def judge(run: RunDir, *, strict: bool | None = None, parser: Parser = parse_here) -> Summary:
     """Judge everything that the run directory holds now. `strict` goes over the run's own."""
-    follower = Follower(run, strict=strict)
+    follower = Follower(run, strict=strict, parser=parser)
     follower.poll(math.inf)
     return follower.summary()
+
+
+def judge_with_workers(run: RunDir, *, strict: bool | None = None) -> Summary:
+    """Do as `judge` does, but on several cores if the run is large.
+
+    This forks, and so is only for a process that has no other threads.
+    """
+    if sum(map(file_size, run.telemetry_files())) < _TELEMETRY_BYTES_FOR_WORKERS:
+        return judge(run, strict=strict)
+    from benchtui.results.read.workers import parsing_in_workers
+
+    try:
+        with parsing_in_workers() as parser:
+            return judge(run, strict=strict, parser=parser)
+    except (OSError, EOFError):
+        # Login nodes limit their users' processes, and kill busy ones.
+        return judge(run, strict=strict)
 
 
 class Follower:
@@ -41,10 +62,15 @@ class Follower:
     """
 
     def __init__(
-        self, run: RunDir, *, strict: bool | None = None, sample_delay: float = 0.0
+        self,
+        run: RunDir,
+        *,
+        strict: bool | None = None,
+        sample_delay: float = 0.0,
+        parser: Parser = parse_here,
     ) -> None:
         self.run = run
-        self._reader = RunReader(run, sample_delay)
+        self._reader = RunReader(run, sample_delay, parser)
         yardsticks = Yardsticks(*self._read_baseline(), self._read_expected())
         if strict is None:
             strict = self._reader.run.plan.settings.strict

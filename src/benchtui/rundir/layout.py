@@ -140,6 +140,9 @@ class RunDir:
         """Return the file that holds a node's inventory."""
         return self.path / "nodes" / f"{file_name(name)}.json"
 
+    def telemetry_files(self) -> list[Path]:
+        return list(self.path.glob("telemetry/*.jsonl"))
+
     def telemetry(self, name: str) -> Path:
         """Return the file that holds a node's samples."""
         return self.path / "telemetry" / f"{file_name(name)}.jsonl"

@@ -20,8 +20,9 @@ from benchtui.supervisor.probe import Probe, probe
 from benchtui.supervisor.transports.channel import NodeError
 from benchtui.supervisor.transports.connector import Connector
 from benchtui.telemetry.batch import Batch
+from benchtui.telemetry.columns import SampleColumns
 from benchtui.telemetry.rules.conditions import slowdowns
-from benchtui.telemetry.sample import has_news, parse_sample
+from benchtui.telemetry.sample import parse_sample
 from benchtui.telemetry.window import NodeWindow
 
 # While a screen keeps the preflight open, the rules look at every so many samples.
@@ -170,13 +171,15 @@ class _Progress:
         assert inventory is not None and earlier is not None
         raw = json.loads(line)
         sample = parse_sample(raw, len(inventory.gpus))
-        just_now = Batch([raw], len(inventory.gpus)).node(len(inventory.ports))
+        columns = SampleColumns(len(inventory.gpus), len(inventory.ports))
+        columns.add(raw)
+        just_now = Batch(columns).node()
         since_start = earlier.merged(just_now)
         self._status = replace(
             self._status, sample=sample, since_start=since_start, just_now=just_now
         )
 
-        is_due = since_start.samples % _SAMPLES_BETWEEN_EXAMINATIONS == 0 or has_news(raw)
+        is_due = since_start.samples % _SAMPLES_BETWEEN_EXAMINATIONS == 0 or columns.has_news
         self._board.post(self._status, examine=is_due or not self.sampled.done())
         # One sample cannot tell a slowdown that lasts from a flicker.
         is_in_doubt = since_start.samples == 1 and any(

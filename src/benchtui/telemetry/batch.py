@@ -1,26 +1,15 @@
-"""Samples that were read together, summed up into windows.
-
-An hour of 512 GPUs holds 16 million readings. They are turned into a column for each meter and
-GPU, which built-in functions sum up many times faster than a loop over typed samples would.
-"""
+"""Samples that were read together, summed up into windows."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
-from itertools import compress, repeat
-from typing import Any
 
+from benchtui.telemetry.columns import Column, SampleColumns
 from benchtui.telemetry.meters import GPU_METERS, HOST_METERS, PORT_METERS, PROCESS_METERS, Meter
-from benchtui.telemetry.sample import (
-    ForeignProcess,
-    RawSample,
-    Xid,
-    parse_foreign,
-    parse_xids,
-    section,
-)
+from benchtui.telemetry.sample import ForeignProcess, Xid, parse_foreign, parse_xids
 from benchtui.telemetry.window import (
+    NO_SUMMARIES,
     GpuError,
     GpuWindow,
     MeterSummary,
@@ -29,38 +18,39 @@ from benchtui.telemetry.window import (
     first_of_each,
     largest_foreign,
     summarise,
+    summarise_constant,
 )
 
 
-class _Columns:
-    """One of the arrays under `gpus` or `ports`, from the samples that have it."""
+class _MeterReadings:
+    """One meter's readings on each GPU, or on each port."""
 
-    def __init__(self, times: Sequence[float], rows: Sequence[list[Any]]) -> None:
-        self.times = times
-        # For each GPU or port, its value in each sample.
-        self.by_position = list(zip(*rows, strict=True))
-        self._last_values: tuple[Any, ...] | None = None
-        self._last_summary: MeterSummary | None = None
+    def __init__(self, meter: Meter, times: list[float], column: Column) -> None:
+        self._meter = meter
+        self._times = times
+        self._column = column
+        self._by_constant: dict[float, MeterSummary | None] = {}
 
-    def summary(self, meter: Meter, position: int) -> MeterSummary | None:
-        """Sum up one GPU's or port's values. Most meters read the same on all of a node's."""
-        values = self.by_position[position]
-        if values != self._last_values:
-            self._last_values = values
-            self._last_summary = summarise(meter, self.times, values)
-        return self._last_summary
+    def summary(self, position: int) -> MeterSummary | None:
+        """Sum up one GPU's or port's readings."""
+        if not self._column.stands_still:
+            return summarise(self._meter, self._times, self._column.values(position))
+        # Most meters stand still, and at the same value on all of a node's GPUs.
+        value = self._column.first_value(position)
+        if value not in self._by_constant:
+            self._by_constant[value] = summarise_constant(self._meter, self._times, value)
+        return self._by_constant[value]
 
 
 class Batch:
-    """Consecutive samples of one node. Each must have a number under `t`.
+    """Consecutive samples of one node, to which no more are added.
 
     What is summed up is remembered, since the windows of several processes want the same.
     """
 
-    def __init__(self, samples: Sequence[RawSample], gpu_count: int) -> None:
+    def __init__(self, samples: SampleColumns) -> None:
         self.samples = samples
-        self.times: list[float] = _field(samples, "t")
-        self._gpu_count = gpu_count
+        self.times = samples.times
         self._gpus: dict[int, GpuWindow] = {}
         self._parts: dict[tuple[int, int], Batch] = {}
 
@@ -69,31 +59,34 @@ class Batch:
         if stop - start == len(self.samples):
             return self
         if (start, stop) not in self._parts:
-            self._parts[start, stop] = Batch(self.samples[start:stop], self._gpu_count)
+            samples = SampleColumns(self.samples.gpu_count, self.samples.port_count)
+            samples.extend(self.samples, start, stop)
+            self._parts[start, stop] = Batch(samples)
         return self._parts[start, stop]
 
-    def node(self, port_count: int) -> NodeWindow:
+    def node(self) -> NodeWindow:
         """Sum up the host, and all of its GPUs and ports."""
-        gpus = tuple(self.gpu(position) for position in range(self._gpu_count))
-        columns = self._columns("ports", port_count)
-        ports = tuple(_summarise_columns(PORT_METERS, columns, at) for at in range(port_count))
+        gpus = tuple(self.gpu(position) for position in range(self.samples.gpu_count))
+        readings = self._readings(PORT_METERS, self.samples.ports)
+        ports = tuple(_summaries_at(at, readings) for at in range(self.samples.port_count))
         return NodeWindow(gpus, ports, len(self.samples), self.host, min(self.times, default=None))
 
     @cached_property
     def host(self) -> Summaries:
-        return _summarise_fields(HOST_METERS, self.times, self.samples)
+        return self._summarise_each(HOST_METERS, self.samples.host)
 
     def process(self, process_id: str) -> Summaries:
         """Sum up what one benchmark process and its descendants used."""
-        times, by_process = self._processes
-        return _summarise_fields(PROCESS_METERS, times, _objects(by_process, process_id))
+        if process_id not in self.samples.processes:
+            return NO_SUMMARIES
+        return self._summarise_each(PROCESS_METERS, self.samples.processes[process_id])
 
     def gpu(self, position: int) -> GpuWindow:
         """Sum up the GPU at this position in the node's inventory."""
         if position not in self._gpus:
             self._gpus[position] = GpuWindow(
                 len(self.samples),
-                _summarise_columns(GPU_METERS, self._gpu_columns, position),
+                _summaries_at(position, self._gpu_readings),
                 self._foreign(position),
                 self._error(position),
                 self._xids(position),
@@ -118,77 +111,43 @@ class Batch:
         return first_of_each(xids)
 
     def _remarks(self, name: str, position: int) -> list[tuple[float, object]]:
-        """Return what an array that is mostly null says of one GPU, each with its time."""
-        if name not in self._gpu_columns:
-            return []
-        columns = self._gpu_columns[name]
-        timed = zip(columns.times, columns.by_position[position], strict=True)
-        return [(t, value) for t, value in timed if value]
+        """Return what the remarks of this name say of one GPU, each with its time."""
+        return [
+            (self.times[remark.sample_index], remark.by_gpu[position])
+            for remark in self.samples.remarks
+            if remark.name == name and remark.by_gpu[position]
+        ]
 
     @cached_property
-    def _processes(self) -> tuple[list[float], list[RawSample]]:
-        """The time and the `procs` of each sample that has them."""
-        samples = [sample for sample in self.samples if "procs" in sample]
-        return _field(samples, "t"), _objects(samples, "procs")
+    def _gpu_readings(self) -> dict[str, _MeterReadings]:
+        return self._readings(GPU_METERS, self.samples.gpus)
 
-    @cached_property
-    def _gpu_columns(self) -> dict[str, _Columns]:
-        return self._columns("gpus", self._gpu_count)
+    def _readings(
+        self, meters: Mapping[str, Meter], columns: Mapping[str, Column]
+    ) -> dict[str, _MeterReadings]:
+        """Return the readings of each of these meters that has any."""
+        return {
+            name: _MeterReadings(meters[name], self.samples.times_of(column), column)
+            for name, column in columns.items()
+            if name in meters and column.indexes
+        }
 
-    def _columns(self, key: str, width: int) -> dict[str, _Columns]:
-        """Return the arrays under a key as columns. An array of another width is passed over."""
-        if not width:
-            return {}
-        sections = _objects(self.samples, key)
-        found = {}
-        for name in set().union(*sections):
-            rows = _field(sections, name)
-            # Slow meters are only in some of the samples.
-            times = list(compress(self.times, rows))
-            rows = list(filter(None, rows))
-            if set(map(type, rows)) != {list} or set(map(len, rows)) != {width}:
-                is_whole = [type(row) is list and len(row) == width for row in rows]
-                times = list(compress(times, is_whole))
-                rows = list(compress(rows, is_whole))
-            if rows:
-                found[name] = _Columns(times, rows)
-        return found
+    def _summarise_each(self, meters: Mapping[str, Meter], column: Column) -> Summaries:
+        """Sum up a column whose rows have a number for each of these meters."""
+        times = self.samples.times_of(column)
+        summaries = {}
+        for position, meter in enumerate(meters.values()):
+            summary = summarise(meter, times, column.values(position))
+            if summary is not None:
+                summaries[meter.name] = summary
+        return summaries
 
 
-def _summarise_columns(
-    meters: Mapping[str, Meter], columns: Mapping[str, _Columns], position: int
-) -> Summaries:
+def _summaries_at(position: int, readings: Mapping[str, _MeterReadings]) -> Summaries:
     """Sum up the meters of one GPU or port."""
     summaries = {}
-    for name, own in columns.items():
-        if name in meters:
-            summary = own.summary(meters[name], position)
-            if summary is not None:
-                summaries[name] = summary
-    return summaries
-
-
-def _field(objects: Sequence[Any], key: str) -> list[Any]:
-    """Return what each JSON object has under a key, twice as fast as a comprehension does."""
-    return list(map(dict.get, objects, repeat(key)))
-
-
-def _objects(objects: Sequence[Any], key: str) -> list[RawSample]:
-    """Return the JSON object that each has under a key, with an empty one for anything else."""
-    nothing: RawSample = {}
-    values: list[Any] = list(map(dict.get, objects, repeat(key), repeat(nothing)))
-    if set(map(type, values)) == {dict}:
-        return values
-    return [section(each, key) for each in objects]
-
-
-def _summarise_fields(
-    meters: Mapping[str, Meter], times: Sequence[float], objects: Sequence[Any]
-) -> Summaries:
-    """Sum up the meters that are fields of these JSON objects."""
-    summaries = {}
-    for name, meter in meters.items():
-        summary = summarise(meter, times, _field(objects, name))
+    for name, own in readings.items():
+        summary = own.summary(position)
         if summary is not None:
             summaries[name] = summary
     return summaries

@@ -5,14 +5,12 @@ A thinned history can miss a peak. For extremes and means, use a window.
 
 from __future__ import annotations
 
-import math
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from benchtui.telemetry.columns import SampleColumns
 from benchtui.telemetry.meters import GPU_METERS, HOST_METERS, Meter
-from benchtui.telemetry.sample import RawSample, gpu_array
 
 PLOTTED_HOST_METERS = [meter for meter in HOST_METERS.values() if meter.plotted]
 PLOTTED_GPU_METERS = [meter for meter in GPU_METERS.values() if meter.plotted]
@@ -24,8 +22,9 @@ _MOST_FRAMES = 240  # about the width of a plot
 class History:
     """Evenly spaced samples of one node. A meter's series is built only when a plot asks for it."""
 
-    # A frame holds the time, the host's meters, then the meters of each GPU. NaN is unknown.
+    # A frame holds the time, the host's meters, then each meter of all GPUs. NaN is unknown.
     frames: tuple[array[float], ...] = ()
+    gpu_count: int = 0
 
     def times(self) -> list[float]:
         """Return the time of each frame, in seconds since the node's first sample."""
@@ -33,14 +32,13 @@ class History:
 
     def host(self, name: str) -> list[float | None]:
         """Return one of the host's meters in each frame."""
-        meter = HOST_METERS[name]
-        return self._series(meter, 1 + PLOTTED_HOST_METERS.index(meter))
+        return self._series(HOST_METERS[name], 1 + list(HOST_METERS).index(name))
 
     def gpu(self, position: int, name: str) -> list[float | None]:
         """Return one of a GPU's meters in each frame."""
         meter = GPU_METERS[name]
-        first = 1 + len(PLOTTED_HOST_METERS) + position * len(PLOTTED_GPU_METERS)
-        return self._series(meter, first + PLOTTED_GPU_METERS.index(meter))
+        first = 1 + len(HOST_METERS) + PLOTTED_GPU_METERS.index(meter) * self.gpu_count
+        return self._series(meter, first + position)
 
     def points(self, meter: Meter, series: Sequence[float | None]) -> list[tuple[float, float]]:
         """Return a series for a plot: each known value in its shown unit, with its time."""
@@ -60,35 +58,26 @@ class History:
 class HistoryRecorder:
     """Keeps every Nth sample, and doubles N whenever the history is full."""
 
-    def __init__(self, gpu_count: int) -> None:
+    def __init__(self) -> None:
         self.history = History()
-        self._gpu_count = gpu_count
         self._seen = 0
         self._stride = 1
 
-    def add(self, samples: Sequence[RawSample]) -> None:
+    def add(self, samples: SampleColumns) -> None:
         frames = self.history.frames
         while self._seen + len(samples) > _MOST_FRAMES * self._stride:
             frames = frames[::2]
             self._stride *= 2
         first_kept = -self._seen % self._stride
-        kept = samples[first_kept :: self._stride]
+        kept = range(first_kept, len(samples), self._stride)
         self._seen += len(samples)
-        self.history = History(frames + tuple(map(self._frame, kept)))
-
-    def _frame(self, sample: RawSample) -> array[float]:
-        values: list[Any] = [sample["t"]]
-        values += [sample.get(meter.name) for meter in PLOTTED_HOST_METERS]
-        arrays = [gpu_array(sample, meter.name, self._gpu_count) for meter in PLOTTED_GPU_METERS]
-        for of_one_gpu in zip(*arrays, strict=True):
-            values += of_one_gpu
-        try:
-            return array("d", values)
-        except (TypeError, OverflowError):
-            return array("d", map(_number_or_nan, values))
+        frames += tuple(_frame(samples, index) for index in kept)
+        self.history = History(frames, samples.gpu_count)
 
 
-def _number_or_nan(value: object) -> float:
-    if isinstance(value, int | float) and abs(value) < 1e300:
-        return value
-    return math.nan
+def _frame(samples: SampleColumns, index: int) -> array[float]:
+    frame = array("d", [samples.times[index]])
+    frame.fromlist(samples.host.row(index))
+    for meter in PLOTTED_GPU_METERS:
+        frame.fromlist(samples.gpus[meter.name].row(index))
+    return frame

@@ -58,12 +58,12 @@ def parse_sample(raw: RawSample, gpu_count: int) -> Sample:
     meters: list[dict[str, float]] = [{} for _ in range(gpu_count)]
     for name in section(raw, "gpus").keys() & GPU_METERS.keys():
         is_possible = GPU_METERS[name].is_possible
-        for own, value in zip(meters, gpu_array(raw, name, gpu_count), strict=True):
+        for own, value in zip(meters, _gpu_array(raw, name, gpu_count), strict=True):
             if is_possible(value):
                 own[name] = value
 
-    foreign = map(parse_foreign, gpu_array(raw, "foreign", gpu_count))
-    errors = map(parse_word, gpu_array(raw, "error", gpu_count))
+    foreign = map(parse_foreign, _gpu_array(raw, "foreign", gpu_count))
+    errors = map(parse_word, _gpu_array(raw, "error", gpu_count))
     return Sample(host, tuple(map(GpuReading, meters, foreign, errors)))
 
 
@@ -75,7 +75,7 @@ def section(raw: RawSample, key: str) -> RawSample:
     return {}
 
 
-def gpu_array(raw: RawSample, name: str, gpu_count: int) -> list[Any]:
+def _gpu_array(raw: RawSample, name: str, gpu_count: int) -> list[Any]:
     """Return one of a line's arrays under `gpus`, with an item for each GPU."""
     values = section(raw, "gpus").get(name)
     if type(values) is list and len(values) == gpu_count:
@@ -114,9 +114,3 @@ def parse_word(value: object) -> str | None:
     if not value:
         return None
     return str(value)
-
-
-def has_news(raw: RawSample) -> bool:
-    """Tell whether a line reports something that should be judged at once, such as a lost GPU."""
-    arrays = section(raw, "gpus")
-    return "error" in arrays or "xids" in arrays

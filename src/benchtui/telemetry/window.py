@@ -12,7 +12,7 @@ import operator
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from benchtui.telemetry.meters import GPU_METERS, Meter
 from benchtui.telemetry.sample import ForeignProcess, Xid
@@ -86,12 +86,8 @@ Summaries = Mapping[str, MeterSummary]  # by the meter's name; one with no readi
 NO_SUMMARIES: Summaries = MappingProxyType({})
 
 
-def summarise(meter: Meter, times: Sequence[float], values: Sequence[Any]) -> MeterSummary | None:
+def summarise(meter: Meter, times: Sequence[float], values: list[float]) -> MeterSummary | None:
     """Sum up a meter's values, without the unknown and impossible ones. None if none is left."""
-    if not values:
-        return None
-    if values.count(values[0]) == len(values):
-        return _summarise_constant(meter, times, values[0])
     summary = _summarise_sound(meter, times, values)
     if summary is not None:
         return summary
@@ -99,28 +95,27 @@ def summarise(meter: Meter, times: Sequence[float], values: Sequence[Any]) -> Me
     return _summarise_sound(meter, [times[i] for i in kept], [values[i] for i in kept])
 
 
-def _summarise_constant(meter: Meter, times: Sequence[float], value: Any) -> MeterSummary | None:
+def summarise_constant(meter: Meter, times: Sequence[float], value: float) -> MeterSummary | None:
     """Sum up a meter that stood still, as most of them do most of the time."""
     if not meter.is_possible(value):
         return None
     masks = None
     if meter.kind == "flags":
         masks = Counter({value: len(times)})
-    first = Reading(value, times[0])
-    last = Reading(value, times[-1])
+    first = _reading(value, times[0])
+    last = Reading(first.value, times[-1])
     return MeterSummary(meter, len(times), value * len(times), first, first, last, masks)
 
 
 def _summarise_sound(
-    meter: Meter, times: Sequence[float], values: Sequence[Any]
+    meter: Meter, times: Sequence[float], values: list[float]
 ) -> MeterSummary | None:
     """Sum up values without a loop in Python, or return None unless all of them are possible."""
-    try:
-        total = sum(values, 0.0)
-        lowest = min(values)
-        highest = max(values)
-    except (TypeError, ValueError, OverflowError):
+    if not values:
         return None
+    total = sum(values)
+    lowest = min(values)
+    highest = max(values)
     if math.isnan(total) or not meter.is_possible(lowest) or not meter.is_possible(highest):
         return None
     extreme = highest
@@ -133,11 +128,18 @@ def _summarise_sound(
         meter,
         len(values),
         total,
-        extreme=Reading(extreme, times[values.index(extreme)]),
-        first=Reading(values[0], times[0]),
-        last=Reading(values[-1], times[-1]),
+        extreme=_reading(extreme, times[values.index(extreme)]),
+        first=_reading(values[0], times[0]),
+        last=_reading(values[-1], times[-1]),
         masks=masks,
     )
+
+
+def _reading(value: float, at: float) -> Reading:
+    """Return a reading, with a whole number as an int, so that reports say 3 errors and not 3.0."""
+    if value.is_integer():
+        return Reading(int(value), at)
+    return Reading(value, at)
 
 
 def merge(earlier: Summaries, later: Summaries) -> Summaries:

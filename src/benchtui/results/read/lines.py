@@ -11,6 +11,8 @@ from typing import Any
 Record = dict[str, Any]
 
 CHUNK_BYTES = 2**17
+# So many parsed samples fit into the processor's cache. Hundreds at once take twice as long each.
+_LINES_AT_ONCE = 32
 
 
 def parse(lines: list[bytes]) -> list[Record]:
@@ -23,6 +25,12 @@ def parse(lines: list[bytes]) -> list[Record]:
     if len(values) == len(lines) and set(map(type, values)) == {dict}:
         return list(values)
     return [parse_one(line) for line in lines]
+
+
+def parse_each(lines: list[bytes]) -> Iterator[Record]:
+    """Yield what `parse` returns, while holding only a few records at any time."""
+    for start in range(0, len(lines), _LINES_AT_ONCE):
+        yield from parse(lines[start : start + _LINES_AT_ONCE])
 
 
 def parse_one(line: bytes) -> Record:

@@ -12,6 +12,7 @@ from benchtui.results.read.lines import Record, chunks, file_size, parse
 from benchtui.results.read.process import ProcessData
 from benchtui.results.read.run import RunData
 from benchtui.results.read.samples import SampleReader
+from benchtui.results.read.stretch import Parser
 from benchtui.rundir.control import is_alive
 from benchtui.rundir.layout import FORMAT, RunDir, require_readable
 
@@ -33,12 +34,12 @@ class RunReader:
     Samples are left on disk for up to `sample_delay` seconds, or until something ends.
     """
 
-    def __init__(self, folder: RunDir, sample_delay: float = 0.0) -> None:
+    def __init__(self, folder: RunDir, sample_delay: float, parser: Parser) -> None:
         self.run = RunData(folder.read_plan())
         self._folder = folder
         self._events_offset = 0
         self._metrics: dict[ProcessData, _MetricsFile] = {}  # of those that have not ended
-        self._samples = SampleReader(folder, self.run)
+        self._samples = SampleReader(folder, self.run, parser)
         self._sample_delay = sample_delay
         self._samples_due_at = 0.0
 

@@ -5,21 +5,21 @@ from __future__ import annotations
 import math
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, compress
+from itertools import chain
 
-from benchtui.results.read.lines import CHUNK_BYTES, chunks, file_size, number, parse, parse_one
+from benchtui.results.read.lines import CHUNK_BYTES, chunks, file_size, number, parse_one
 from benchtui.results.read.node import NodeData
 from benchtui.results.read.process import CHECKED_A_SECOND, ProcessData
 from benchtui.results.read.run import RunData
-from benchtui.results.read.window import Stretch
+from benchtui.results.read.stretch import Parser, RawStretch
 from benchtui.rundir.layout import RunDir
-from benchtui.telemetry.batch import Batch
 
 
 class SampleReader:
-    def __init__(self, folder: RunDir, run: RunData) -> None:
+    def __init__(self, folder: RunDir, run: RunData, parser: Parser) -> None:
         self._folder = folder
         self._run = run
+        self._parser = parser
         self._paths: dict[str, str] = {}  # by node
         self._growing: dict[str, list[ProcessData]] = {}  # by node: those whose window may grow
 
@@ -44,44 +44,42 @@ class SampleReader:
         """
         gpu_count = sum(len(node.gpus) for node in self._run.nodes.values())
         at_a_time = gpu_count // CHECKED_A_SECOND
+        nodes = [self._run.nodes[name] for name in sizes]
+        nodes = [node for node in nodes if node.state != "connecting"]
+        unseen = chain.from_iterable(
+            self._unseen(node, sizes[node.name], at_once=at_once, ended_only=ended_only)
+            for node in nodes
+        )
+        for stretch in self._parser(unseen):
+            for process in self._growing.get(stretch.node, []):
+                if process.window.add(stretch):
+                    process.note_news()
+            self._run.nodes[stretch.node].add(stretch, at_a_time)
+            yield
+        for node in nodes:
+            if at_once:
+                node.sum_up()
+            self._growing[node.name] = _still_growing(self._growing.get(node.name, []))
+
+    def _unseen(
+        self, node: NodeData, size: int, *, at_once: bool, ended_only: bool
+    ) -> Iterator[RawStretch]:
+        """Move a node's windows, and yield the lines that it or one of them has not seen."""
+        processes = self._growing.get(node.name, [])
+        for process in processes:
+            process.move_window(at_once=at_once)
+        behind = [process.window.offset for process in processes if process.window.wants_more]
+        start = min([node.offset, *behind])
         # Long stretches are quicker in all, and short ones keep a live screen answering.
         chunk_bytes = CHUNK_BYTES
         if at_once:
             chunk_bytes *= 4
-        for name, size in sizes.items():
-            node = self._run.nodes[name]
-            if node.state == "connecting":
-                continue
-            processes = self._growing.get(name, [])
-            for process in processes:
-                process.move_window(at_once=at_once)
-            for stretch in self._stretches(node, processes, size, ended_only, chunk_bytes):
-                for process in processes:
-                    if process.window.add(stretch):
-                        process.note_news()
-                node.add(stretch, at_a_time)
-                yield
-            if at_once:
-                node.sum_up()
-            self._growing[name] = _still_growing(processes)
-
-    def _stretches(
-        self,
-        node: NodeData,
-        processes: list[ProcessData],
-        size: int,
-        ended_only: bool,
-        chunk_bytes: int,
-    ) -> Iterator[Stretch]:
-        """Yield the samples that the node or one of its windows has not seen."""
-        behind = [process.window.offset for process in processes if process.window.wants_more]
-        start = min([node.offset, *behind])
         for lines, end in chunks(self._paths[node.name], start, size, chunk_bytes):
             due = len(lines)
             if ended_only:
                 due = bisect_right(lines, node.last_process_end, key=_time)
             if due:
-                yield _stretch(lines[:due], start, len(node.gpus))
+                yield RawStretch(node.name, lines[:due], start, len(node.gpus), len(node.ports))
             if due < len(lines):
                 return
             start = end
@@ -97,16 +95,6 @@ def _still_growing(processes: list[ProcessData]) -> list[ProcessData]:
         else:
             benchmark.growing_windows -= 1
     return growing
-
-
-def _stretch(lines: list[bytes], offset: int, gpu_count: int) -> Stretch:
-    """Parse the lines that start at `offset`, without those that have no time."""
-    samples = parse(lines)
-    # A line starts after the ones before it and their newlines.
-    *starts, end = accumulate([len(line) + 1 for line in lines], initial=offset)
-    has_time = [number(sample.get("t")) is not None for sample in samples]
-    batch = Batch(list(compress(samples, has_time)), gpu_count)
-    return Stretch(batch, [*compress(starts, has_time), end])
 
 
 def _time(line: bytes) -> float:

@@ -5,20 +5,12 @@ from __future__ import annotations
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from benchtui.telemetry.batch import Batch
+from benchtui.results.read.stretch import Stretch
 from benchtui.telemetry.window import NO_SUMMARIES, GpuWindow, merge
 
 # NVML averages the load over up to a second, so in a shorter window it tells of the time before.
 _SHORTEST_FOR_LOAD = 1.0
-
-
-class Stretch(NamedTuple):
-    """Consecutive samples of a telemetry file, and where they are in it."""
-
-    batch: Batch
-    offsets: Sequence[int]  # where each sample's line starts, then where the last one ends
 
 
 class MeasuredWindow:
