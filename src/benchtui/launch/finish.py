@@ -22,7 +22,7 @@ from benchtui.rundir.layout import RunDir, replace_file
 # A measurement should be shown within a second of being written.
 _REFRESH_SECONDS = 0.5
 # A console may share its cores with a benchmark, and judging each sample alone doubles its CPU.
-_SAMPLE_DELAY_SECONDS = 3.0
+_SAMPLE_DELAY_SECONDS = 5.0
 
 
 class Display(Protocol):
