@@ -34,7 +34,7 @@ def rows(folder: Path) -> Iterator[Row]:
     for hours in (1, 10):
         write_run(folder / f"{hours}h", Shape(seconds=3600 * hours))
     commands = (command(BENCHTUI, "report", f"{h}h", cwd=folder, codes=(1,)) for h in (1, 10))
-    short, long = by_turns(*commands, rounds=1)
+    short, long = by_turns(*commands, rounds=3)
     shutil.rmtree(folder / "10h")
     yield Row("`report` on 64 nodes × 8 GPUs × 1 hour", short, 10, " s")
     yield Row(

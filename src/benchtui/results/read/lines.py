@@ -11,7 +11,7 @@ from typing import Any
 Record = dict[str, Any]
 
 CHUNK_BYTES = 2**17
-# So many parsed samples fit into the processor's cache. Hundreds at once take twice as long each.
+# So many parsed samples fit into the processor's cache. Hundreds at once are slower to parse.
 _LINES_AT_ONCE = 32
 
 

@@ -16,7 +16,7 @@ from multiprocessing.connection import Connection
 
 from benchtui.results.read.stretch import Parser, RawStretch, Stretch, parse_stretch
 
-# Parsing takes two to three times as long as summing up, so more would have nothing to do.
+# Parsing takes about twice as long as summing up, so more would have little to do.
 _WORKERS = 3
 
 
