@@ -1,8 +1,8 @@
 """Samples stored by meter instead of by line.
 
 An hour of 512 GPUs holds over 20 million readings. Built-in functions sum up a column of them many
-times faster than a loop over typed samples would. Packed into arrays, they also take little memory, and
-are quick to send from one process to another.
+times faster than a loop over typed samples would. Packed into arrays, they also take little
+memory, and are quick to send from one process to another.
 """
 
 from __future__ import annotations
