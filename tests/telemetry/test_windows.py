@@ -4,8 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchtui.telemetry.batch import Batch
-from benchtui.telemetry.columns import SampleColumns
 from benchtui.telemetry.history import HistoryRecorder
 from benchtui.telemetry.meters import GPU_METERS
 from benchtui.telemetry.sample import ForeignProcess, parse_sample
@@ -97,20 +95,16 @@ def random_sample(draw, t):
 
 
 @given(seed=st.integers(0, 10**6))
-def test_parts_of_a_batch_and_parts_put_together_sum_up_as_their_own_lines_do(seed):
+def test_a_part_of_a_batch_sums_up_as_its_own_lines_do(seed):
     draw = random.Random(seed)
     lines = [random_sample(draw, t) for t in range(20)]
-    start, middle, stop = sorted(draw.sample(range(21), 3))
-    whole = batch(lines, gpus=2, ports=2)
+    start, stop = sorted(draw.sample(range(21), 2))
+    part = batch(lines, gpus=2, ports=2).part(start, stop)
     expected = batch(lines[start:stop], gpus=2, ports=2)
-    joined = SampleColumns(2, 2)
-    joined.extend(whole.samples, start, middle)
-    joined.extend(whole.samples, middle, stop)
-    for found in (whole.part(start, stop), Batch(joined)):
-        assert found.node() == expected.node()
-        assert found.process("p") == expected.process("p")
+    assert part.node() == expected.node()
+    assert part.process("p") == expected.process("p")
 
     loads = [line["gpus"].get("load", [None, None])[0] for line in lines[start:stop]]
     recorder = HistoryRecorder()
-    recorder.add(joined)
+    recorder.add(part.samples)
     assert recorder.history.gpu(0, "load") == loads

@@ -22,7 +22,7 @@ from benchtui.supervisor.transports.connector import Connector
 from benchtui.telemetry.batch import Batch
 from benchtui.telemetry.columns import SampleColumns
 from benchtui.telemetry.rules.conditions import slowdowns
-from benchtui.telemetry.sample import parse_sample
+from benchtui.telemetry.sample import has_news, parse_sample
 from benchtui.telemetry.window import NodeWindow
 
 # While a screen keeps the preflight open, the rules look at every so many samples.
@@ -179,7 +179,7 @@ class _Progress:
             self._status, sample=sample, since_start=since_start, just_now=just_now
         )
 
-        is_due = since_start.samples % _SAMPLES_BETWEEN_EXAMINATIONS == 0 or columns.has_news
+        is_due = since_start.samples % _SAMPLES_BETWEEN_EXAMINATIONS == 0 or has_news(raw)
         self._board.post(self._status, examine=is_due or not self.sampled.done())
         # One sample cannot tell a slowdown that lasts from a flicker.
         is_in_doubt = since_start.samples == 1 and any(

@@ -59,9 +59,7 @@ class Batch:
         if stop - start == len(self.samples):
             return self
         if (start, stop) not in self._parts:
-            samples = SampleColumns(self.samples.gpu_count, self.samples.port_count)
-            samples.extend(self.samples, start, stop)
-            self._parts[start, stop] = Batch(samples)
+            self._parts[start, stop] = Batch(self.samples.part(start, stop))
         return self._parts[start, stop]
 
     def node(self) -> NodeWindow:

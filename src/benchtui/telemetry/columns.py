@@ -75,18 +75,17 @@ class Column:
             return stored
         return [stored[row] for row in self._rows]
 
-    def extend(self, later: Column, start: int, stop: int, shift: int) -> None:
-        """Append the rows of the samples from `start` up to `stop`, and shift their indexes."""
-        wanted = slice(bisect_left(later.indexes, start), bisect_left(later.indexes, stop))
-        rows = later._rows[wanted]
-        if not rows:
-            return
-        first_row = rows[0]
-        self.indexes += [index + shift for index in later.indexes[wanted]]
-        self._rows += [row - first_row + self._row_count for row in rows]
-        self._numbers += later._numbers[first_row * self._width : (rows[-1] + 1) * self._width]
-        self._row_count = self._rows[-1] + 1
-        self._previous_row = _NO_ROW
+    def part(self, start: int, stop: int) -> Column:
+        """Return the column of the samples from index `start` up to `stop`."""
+        part = Column(self._width)
+        wanted = slice(bisect_left(self.indexes, start), bisect_left(self.indexes, stop))
+        rows = self._rows[wanted]
+        if rows:
+            part.indexes = [index - start for index in self.indexes[wanted]]
+            part._rows = [row - rows[0] for row in rows]
+            part._row_count = part._rows[-1] + 1
+            part._numbers = self._numbers[rows[0] * self._width : (rows[-1] + 1) * self._width]
+        return part
 
 
 class Remark(NamedTuple):
@@ -115,11 +114,6 @@ class SampleColumns:
     def __len__(self) -> int:
         return len(self.times)
 
-    @property
-    def has_news(self) -> bool:
-        """Whether they report something that should be judged at once, such as a lost GPU."""
-        return any(remark.name in ("error", "xids") for remark in self.remarks)
-
     def add(self, sample: RawSample) -> None:
         """Append a sample, which must have a number under `t`."""
         index = len(self.times)
@@ -136,21 +130,24 @@ class SampleColumns:
             if type(usage) is dict:
                 self.processes[process_id].add(index, list(map(usage.get, PROCESS_METERS)))
 
-    def extend(self, later: SampleColumns, start: int, stop: int) -> None:
-        """Append the samples that `later` has from index `start` up to `stop`."""
-        shift = len(self.times) - start
-        self.times += later.times[start:stop]
-        self.host.extend(later.host, start, stop, shift)
-        for ours, theirs in (
-            (self.gpus, later.gpus),
-            (self.ports, later.ports),
-            (self.processes, later.processes),
-        ):
-            for name, column in theirs.items():
-                ours[name].extend(column, start, stop, shift)
-        for remark in later.remarks:
-            if start <= remark.sample_index < stop:
-                self.remarks.append(remark._replace(sample_index=remark.sample_index + shift))
+    def part(self, start: int, stop: int) -> SampleColumns:
+        """Return the samples from index `start` up to `stop`."""
+
+        def parts(columns: dict[str, Column]) -> dict[str, Column]:
+            return {name: column.part(start, stop) for name, column in columns.items()}
+
+        part = SampleColumns(self.gpu_count, self.port_count)
+        part.times = self.times[start:stop]
+        part.host = self.host.part(start, stop)
+        part.gpus.update(parts(self.gpus))
+        part.ports.update(parts(self.ports))
+        part.processes.update(parts(self.processes))
+        part.remarks = [
+            remark._replace(sample_index=remark.sample_index - start)
+            for remark in self.remarks
+            if start <= remark.sample_index < stop
+        ]
+        return part
 
     def times_of(self, column: Column) -> list[float]:
         """Return the time of each of a column's rows."""

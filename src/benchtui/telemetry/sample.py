@@ -114,3 +114,9 @@ def parse_word(value: object) -> str | None:
     if not value:
         return None
     return str(value)
+
+
+def has_news(raw: RawSample) -> bool:
+    """Tell whether a line reports something that should be judged at once, such as a lost GPU."""
+    arrays = section(raw, "gpus")
+    return "error" in arrays or "xids" in arrays

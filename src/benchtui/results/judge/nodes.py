@@ -53,7 +53,7 @@ class NodeStates:
         """`findings` are those that belong to the whole run, and not to one of its benchmarks."""
         self._take_results(results, problems, findings)
         for name, node in self._run.nodes.items():
-            inputs = (node.offset, node.state, node.whole_run.samples, self._results_state)
+            inputs = (node.seen, node.state, node.whole_run.samples, self._results_state)
             if inputs != self._built_for.get(name):
                 self._built_for[name] = inputs
                 state = self._node_state(node)

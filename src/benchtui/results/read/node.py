@@ -9,11 +9,9 @@ from typing import Literal
 
 from benchtui.cluster.model import Gpu, Inventory, Port
 from benchtui.results.read.lines import Record
-from benchtui.results.read.stretch import Stretch
-from benchtui.telemetry.batch import Batch
-from benchtui.telemetry.columns import SampleColumns
+from benchtui.results.read.stretch import Stretch, has_time
 from benchtui.telemetry.history import HistoryRecorder
-from benchtui.telemetry.sample import RawSample
+from benchtui.telemetry.sample import RawSample, has_news
 from benchtui.telemetry.window import GpuWindow, NodeWindow
 
 Connection = Literal["connecting", "ready", "failed", "lost"]
@@ -32,11 +30,14 @@ class NodeData:
         self.whole_run = NodeWindow()
         self.under_load: list[GpuWindow] = []  # in the benchmarks that are forgotten
         self.info: Record = {}  # versions and the like, from the processes that are forgotten
-        self.offset = 0  # how much of its telemetry file is read
+        # How much of its telemetry file is summed up, and how much has had at least a glance.
+        self.offset = 0
+        self.seen = 0
         self.last_process_end = -math.inf  # on its own clock
         # A number of its own, by which the nodes of a large run take turns.
         self.turn = zlib.crc32(name.encode(errors="replace")) % 997
-        self._unsummed = SampleColumns(0, 0)
+        self._waiting = 0  # samples that have had only a glance
+        self._has_news = False  # whether one of those cannot wait
 
     @property
     def gpus(self) -> tuple[Gpu, ...]:
@@ -55,28 +56,31 @@ class NodeData:
             self.inventory = inventory
             self.whole_run = NodeWindow.empty(len(inventory.gpus), len(inventory.ports))
             self.under_load = list(self.whole_run.gpus)
-            self._unsummed = SampleColumns(len(inventory.gpus), len(inventory.ports))
 
-    def add(self, stretch: Stretch, at_a_time: int) -> None:
-        """Take the samples that are new. Plain ones are summed up once there are `at_a_time`."""
+    def glance(self, samples: list[Record], end: int) -> None:
+        """Note the newest of the samples up to offset `end`, and leave them to be added later."""
+        self.seen = end
+        for sample in filter(has_time, samples):
+            self.latest = sample
+            self._waiting += 1
+            self._has_news = self._has_news or has_news(sample)
+
+    def is_due(self, at_a_time: int) -> bool:
+        """Tell whether the samples that have had only a glance should be added now."""
+        return self._has_news or self._waiting >= at_a_time
+
+    def add(self, stretch: Stretch) -> None:
+        """Sum up the samples that are new."""
+        end = stretch.offsets[-1]
         first_new = bisect_left(stretch.offsets, self.offset)
-        self.offset = max(self.offset, stretch.offsets[-1])
+        self.offset = max(self.offset, end)
+        if end >= self.seen:
+            self.seen = end
+            self.latest = stretch.last_sample or self.latest
+            self._waiting = 0
+            self._has_news = False
         sample_count = len(stretch.batch.samples)
-        if first_new >= sample_count:
-            return
-        new = stretch.batch.part(first_new, sample_count)
-        self.latest = stretch.last_sample
-        self.recorder.add(new.samples)
-        if len(new.samples) >= at_a_time:
-            self.sum_up()
+        if first_new < sample_count:
+            new = stretch.batch.part(first_new, sample_count)
+            self.recorder.add(new.samples)
             self.whole_run = self.whole_run.merged(new.node())
-            return
-        self._unsummed.extend(new.samples, 0, len(new.samples))
-        if len(self._unsummed) >= at_a_time or new.samples.has_news:
-            self.sum_up()
-
-    def sum_up(self) -> None:
-        """Bring `whole_run` up to the newest sample."""
-        if self._unsummed:
-            self.whole_run = self.whole_run.merged(Batch(self._unsummed).node())
-            self._unsummed = SampleColumns(len(self.gpus), len(self.ports))

@@ -106,23 +106,28 @@ class ProcessData:
             return latest_record
         return (latest_record + self.node.turn) // seconds
 
-    def move_window(self, *, at_once: bool) -> None:
-        """Set the measured window to what the records say now, if that is due or `at_once`."""
+    def move_window(self, *, at_once: bool) -> bool:
+        """Set the measured window to what the records say now, if that is due or `at_once`.
+
+        Tells whether records have moved it.
+        """
         if self.started is None:
-            return
+            return False
         rules = self.measurements.rules
         if not rules.expected and not (rules.auto and self.measurements.series):
             self.window.set_bounds(self.measurements.started, self.end_on_node_clock())
-            return
+            return False
         reporter = self._reporter()
         if reporter.warm_up_ended is None or reporter.last is None:
-            return
+            return False
         occasion = (reporter.warm_up_ended, self.check_period(reporter.last))
-        if at_once or occasion != self._window_moved_for:
-            self._window_moved_for = occasion
-            # The reporter may be on another node, so only times since its own start carry over.
-            shift = self.measurements.started - reporter.started
-            self.window.set_bounds(reporter.warm_up_ended + shift, reporter.last + shift)
+        if occasion == self._window_moved_for and not at_once:
+            return False
+        self._window_moved_for = occasion
+        # The reporter may be on another node, so only times since its own start carry over.
+        shift = self.measurements.started - reporter.started
+        self.window.set_bounds(reporter.warm_up_ended + shift, reporter.last + shift)
+        return True
 
     def _reporter(self) -> Measurements:
         """Return its own measurements or, for a silent rank, those of the first that reports."""

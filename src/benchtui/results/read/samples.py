@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from benchtui.results.read.lines import CHUNK_BYTES, chunks, file_size, number, parse_one
+from benchtui.results.read.lines import CHUNK_BYTES, chunks, file_size, number, parse, parse_one
 from benchtui.results.read.node import NodeData
 from benchtui.results.read.process import CHECKED_A_SECOND, ProcessData
 from benchtui.results.read.run import RunData
@@ -38,7 +38,7 @@ class SampleReader:
     def read(self, sizes: dict[str, int], *, at_once: bool, ended_only: bool) -> Iterator[None]:
         """Read each node's file up to its size in `sizes`, and yield after each stretch.
 
-        `at_once` brings every window up to date, where a large live run would take turns.
+        `at_once` brings every sum up to date, where the nodes of a large live run would take turns.
         `ended_only` stops at the last end of a process: later samples may belong to processes
         that are not known yet.
         """
@@ -46,29 +46,44 @@ class SampleReader:
         at_a_time = gpu_count // CHECKED_A_SECOND
         nodes = [self._run.nodes[name] for name in sizes]
         nodes = [node for node in nodes if node.state != "connecting"]
-        unseen = chain.from_iterable(
-            self._unseen(node, sizes[node.name], at_once=at_once, ended_only=ended_only)
-            for node in nodes
+        due = []
+        for node in nodes:
+            processes = self._growing.get(node.name, [])
+            have_moved = [process.move_window(at_once=at_once) for process in processes]
+            has_ending = any(process.ending for process in processes)
+            can_wait = not (at_once or any(have_moved) or has_ending)
+            if can_wait:
+                yield from self._glance(node, sizes[node.name], at_a_time)
+            if not can_wait or node.is_due(at_a_time):
+                due.append(node)
+
+        unsummed = chain.from_iterable(
+            self._unsummed(node, sizes[node.name], at_once=at_once, ended_only=ended_only)
+            for node in due
         )
-        for stretch in self._parser(unseen):
+        for stretch in self._parser(unsummed):
             for process in self._growing.get(stretch.node, []):
                 if process.window.add(stretch):
                     process.note_news()
-            self._run.nodes[stretch.node].add(stretch, at_a_time)
+            self._run.nodes[stretch.node].add(stretch)
             yield
         for node in nodes:
-            if at_once:
-                node.sum_up()
             self._growing[node.name] = _still_growing(self._growing.get(node.name, []))
 
-    def _unseen(
+    def _glance(self, node: NodeData, size: int, at_a_time: int) -> Iterator[None]:
+        """Keep a node's newest readings current, until it is due to be summed up."""
+        for lines, end in chunks(self._paths[node.name], node.seen, size):
+            if node.is_due(at_a_time):
+                return
+            node.glance(parse(lines), end)
+            yield
+
+    def _unsummed(
         self, node: NodeData, size: int, *, at_once: bool, ended_only: bool
     ) -> Iterator[RawStretch]:
-        """Move a node's windows, and yield the lines that it or one of them has not seen."""
-        processes = self._growing.get(node.name, [])
-        for process in processes:
-            process.move_window(at_once=at_once)
-        behind = [process.window.offset for process in processes if process.window.wants_more]
+        """Yield the lines that the node or one of its windows has not summed up."""
+        windows = [process.window for process in self._growing.get(node.name, [])]
+        behind = [window.offset for window in windows if window.wants_more]
         start = min([node.offset, *behind])
         # Long stretches are quicker in all, and short ones keep a live screen answering.
         chunk_bytes = CHUNK_BYTES

@@ -34,6 +34,10 @@ class Stretch(NamedTuple):
 Parser = Callable[[Iterable[RawStretch]], Iterator[Stretch]]
 
 
+def has_time(sample: RawSample) -> bool:
+    return number(sample.get("t")) is not None
+
+
 def parse_stretch(raw: RawStretch) -> Stretch:
     """Parse the lines, and leave out those that have no time."""
     samples = SampleColumns(raw.gpu_count, raw.port_count)
@@ -41,7 +45,7 @@ def parse_stretch(raw: RawStretch) -> Stretch:
     starts = []
     offset = raw.offset
     for line, sample in zip(raw.lines, parse_each(raw.lines), strict=True):
-        if number(sample.get("t")) is not None:
+        if has_time(sample):
             samples.add(sample)
             last_sample = sample
             starts.append(offset)
