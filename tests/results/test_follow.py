@@ -310,3 +310,42 @@ def test_delayed_samples_wait_but_records_and_endings_do_not(live):
     assert look(follower).current.last_rate == 5
     recording.end(process)
     assert look(follower).nodes[0].gpus[0].now["load"] == 0.1
+
+
+@pytest.fixture
+def large_live(tmp_path):
+    """A live run of 104 GPUs, whose nodes are summed up only at every fifth sample."""
+    recording = Recording(tmp_path, [bench()], [node(f"n{at}", 8) for at in range(13)])
+    lock = claim(recording.run)
+    recording.start()
+    yield recording, Follower(recording.run)
+    os.close(lock)
+
+
+def test_a_large_run_shows_each_new_reading_at_once_and_sums_it_up_later(large_live):
+    recording, follower = large_live
+    seen = []
+    for temperature in (61, 99, 63, 64, 65):
+        recording.second({"n0/gpu0": {"temp": temperature}})
+        gpu = look(follower).nodes[0].gpus[0]
+        seen.append((gpu.now["temp"], gpu.whole_run.extreme("temp")))
+    assert seen == [(61, None), (99, None), (63, None), (64, None), (65, 99)]
+
+
+@pytest.mark.parametrize("news", [{"error": "lost"}, {"xids": [[79, 1_700_000_001.2]]}])
+def test_a_lost_gpu_or_an_xid_does_not_wait_for_its_turn_in_a_large_run(large_live, news):
+    recording, follower = large_live
+    recording.second()
+    assert look(follower).nodes[0].health != "faulty"
+    recording.second({"n0/gpu0": news})
+    assert look(follower).nodes[0].health == "faulty"
+
+
+def test_a_large_run_that_ends_between_turns_loses_no_sample(large_live):
+    recording, follower = large_live
+    for temperature in (99, 60):
+        recording.second({"n0/gpu0": {"temp": temperature}})
+        look(follower)
+    recording.finish("user")
+    whole_run = look(follower).nodes[0].gpus[0].whole_run
+    assert (whole_run.samples, whole_run.extreme("temp")) == (2, 99)

@@ -20,7 +20,7 @@ _USUAL_PAUSE = 0.85
 _PAUSE_PER_SECOND_OF_WORK = 60
 # Hundreds of GPUs cannot be read that often within this share of a core, and so wait longer.
 _MOST_SHARE_OF_A_CORE = 0.03
-_LONGEST_PAUSE = 3.0
+_LONGEST_PAUSE = 4.0
 _CLOCK_TICK = 1.0  # the elapsed time moves on this often, even where nothing else does
 
 
