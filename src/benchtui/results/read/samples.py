@@ -1,4 +1,8 @@
-"""Reading the nodes' telemetry files into each node's sums and each process's window."""
+"""Reading the nodes' telemetry files into each node's sums and each process's window.
+
+Summing up costs about the same for one sample as for dozens. So in a large live run the nodes take
+turns at it, and in between their samples only get a glance for the newest readings.
+"""
 
 from __future__ import annotations
 
@@ -51,10 +55,10 @@ class SampleReader:
             processes = self._growing.get(node.name, [])
             have_moved = [process.move_window(at_once=at_once) for process in processes]
             has_ending = any(process.ending for process in processes)
-            can_wait = not (at_once or any(have_moved) or has_ending)
-            if can_wait:
+            must_sum_up = at_once or any(have_moved) or has_ending
+            if not must_sum_up and not node.is_due(at_a_time):
                 yield from self._glance(node, sizes[node.name], at_a_time)
-            if not can_wait or node.is_due(at_a_time):
+            if must_sum_up or node.is_due(at_a_time):
                 due.append(node)
 
         unsummed = chain.from_iterable(
@@ -73,10 +77,10 @@ class SampleReader:
     def _glance(self, node: NodeData, size: int, at_a_time: int) -> Iterator[None]:
         """Keep a node's newest readings current, until it is due to be summed up."""
         for lines, end in chunks(self._paths[node.name], node.seen, size):
-            if node.is_due(at_a_time):
-                return
             node.glance(parse(lines), end)
             yield
+            if node.is_due(at_a_time):
+                return
 
     def _unsummed(
         self, node: NodeData, size: int, *, at_once: bool, ended_only: bool
