@@ -141,6 +141,7 @@ class RunDir:
         return self.path / "nodes" / f"{file_name(name)}.json"
 
     def telemetry_files(self) -> list[Path]:
+        """Return the files of all nodes that have samples so far."""
         return list(self.path.glob("telemetry/*.jsonl"))
 
     def telemetry(self, name: str) -> Path:

@@ -29,19 +29,18 @@ class Column:
     NaN is unknown. The numbers are as the file gave them, and may be impossible.
     """
 
-    __slots__ = ("_numbers", "_previous_row", "_row_count", "_rows", "_width", "indexes")
+    __slots__ = ("_numbers", "_previous_row", "_starts", "_width", "indexes")
 
     def __init__(self, width: int) -> None:
         self.indexes: list[int] = []  # of the samples; slow meters are only in some
         self._width = width
         self._numbers = array("d")  # the stored rows, one after another
-        self._row_count = 0
-        self._rows: list[int] = []  # for each of `indexes`, which stored row is its own
+        self._starts: list[int] = []  # for each of `indexes`, where its row is in `_numbers`
         self._previous_row: object = _NO_ROW
 
     @property
     def stands_still(self) -> bool:
-        return self._row_count == 1
+        return len(self._numbers) == self._width
 
     def add(self, index: int, row: Any) -> None:
         """Append a sample's row. Anything but a list of the right width is passed over."""
@@ -52,17 +51,16 @@ class Column:
                 self._numbers.fromlist(row)  # takes all of them, or none
             except (TypeError, OverflowError):
                 self._numbers.extend(map(_number_or_nan, row))
-            self._row_count += 1
             self._previous_row = row
         self.indexes.append(index)
-        self._rows.append(self._row_count - 1)
+        self._starts.append(len(self._numbers) - self._width)
 
     def row(self, index: int) -> list[float]:
         """Return one sample's row, which is all unknown if that sample has none."""
         found = bisect_left(self.indexes, index)
         if found == len(self.indexes) or self.indexes[found] != index:
             return [math.nan] * self._width
-        start = self._rows[found] * self._width
+        start = self._starts[found]
         return self._numbers[start : start + self._width].tolist()
 
     def first_value(self, position: int) -> float:
@@ -70,21 +68,19 @@ class Column:
 
     def values(self, position: int) -> list[float]:
         """Return the number at this position in each sample's row."""
-        stored = self._numbers[position :: self._width].tolist()
-        if len(stored) == len(self._rows):
-            return stored
-        return [stored[row] for row in self._rows]
+        if len(self._numbers) == len(self._starts) * self._width:  # no row is a repeat
+            return self._numbers[position :: self._width].tolist()
+        return [self._numbers[start + position] for start in self._starts]
 
     def part(self, start: int, stop: int) -> Column:
         """Return the column of the samples from index `start` up to `stop`."""
         part = Column(self._width)
         wanted = slice(bisect_left(self.indexes, start), bisect_left(self.indexes, stop))
-        rows = self._rows[wanted]
-        if rows:
+        starts = self._starts[wanted]
+        if starts:
             part.indexes = [index - start for index in self.indexes[wanted]]
-            part._rows = [row - rows[0] for row in rows]
-            part._row_count = part._rows[-1] + 1
-            part._numbers = self._numbers[rows[0] * self._width : (rows[-1] + 1) * self._width]
+            part._starts = [row_start - starts[0] for row_start in starts]
+            part._numbers = self._numbers[starts[0] : starts[-1] + self._width]
         return part
 
 
