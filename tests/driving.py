@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import yaml
 
 BENCHTUI = str(Path(sys.executable).parent / "benchtui")
@@ -38,6 +39,13 @@ def wait_for(condition, timeout=60, describe=lambda: ""):
         assert time.monotonic() < deadline, f"still waiting after {timeout} s: {describe()}"
         time.sleep(0.05)
     return value
+
+
+def alive(pid):
+    try:
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def read_lines(path):

@@ -6,24 +6,16 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import psutil
 import pytest
 
 from benchtui.builtin import workloads_folder
 from benchtui.supervisor.transports import openssh
-from tests.driving import wait_for, write_suite
+from tests.driving import alive, wait_for, write_suite
 from tests.export.scripts import PSERVER, environment, exits, export, run_script, seen, witness
 from tests.supervisor.programs import quiet
 
 # It leaves a child in a session of its own, and says when it is up.
 STUBBORN = "setsid sleep 300 & echo $! $$ > new.$(uname -n); mv {new,up}.$(uname -n); sleep 300"
-
-
-def alive(pid):
-    try:
-        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def start(script, plain):

@@ -3,7 +3,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
 import psutil
 import pytest
@@ -11,6 +10,7 @@ import pytest
 from benchtui.reports.formats import render
 from benchtui.results.follow import judge
 from perf.synthetic_run import Shape, write_run
+from tests.driving import alive, wait_for
 
 # The test's own process has threads, so each report is made in a new one, as a user's is.
 REPORT = "from benchtui.__main__ import main; main()"
@@ -81,17 +81,7 @@ def finish(report):
 
 
 def have_ended(workers):
-    deadline = time.monotonic() + 20
-    while any(map(is_running, workers)) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return not any(map(is_running, workers))
-
-
-def is_running(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+    return wait_for(lambda: not any(alive(worker.pid) for worker in workers), timeout=20)
 
 
 def test_workers_give_the_report_that_one_process_gives(large):
